@@ -149,3 +149,33 @@ stop_agents() {
 
 # logins NODE: how many logins a lab node's sshd has accepted.
 logins() { grep -c ^Accepted "/run/lab/sshd/$1.log" || true; }
+
+# deep_host: build a tree three deep, and print a host at its bottom. A lab needs 7 nodes for this.
+deep_host() {
+    HPROXY_FANOUT=2 settle "$(hosts 7)"
+    wait_until tree_has 'any(.hosts[]; .depth == 3)'
+    tree 'first(.hosts[] | select(.depth == 3)).host'
+}
+
+# tree_on NODE FILTER: like tree, for the agent on a lab node.
+tree_on() { on "$1" as-user alice hproxy status --json | jq -r "$2"; }
+
+# agent_addresses NODE: each ADDRESS:PORT on which a lab node's agent listens.
+agent_addresses() { on "$1" ss -Hltnp | awk '/"hproxy-agent"/ { print $4 }'; }
+
+# listens NODE PORT
+listens() { [[ -n $(on "$1" ss -Hltn sport "$2") ]]; }
+
+# isolate_sshd NODE...: let only the login node reach sshd on these.
+isolate_sshd() {
+    local node
+    for node; do firewall "$node" 'ip saddr != 10.77.0.1 tcp dport 22 reject with tcp reset'; done
+}
+
+# expect_agent_runs HOST-ARGUMENT...: an agent serves this call, not a plain ssh that it was handed to.
+expect_agent_runs() { expect_output agent hproxy "$@" 'printenv HPROXY_PARENT >/dev/null && echo agent'; }
+
+# ssh_config LINE...: add to the user's ssh configuration.
+ssh_config() { (umask 077 && lines "$@" >>~/.ssh/config); }
+
+random_file() { head -c "$2" /dev/urandom >"$1"; }

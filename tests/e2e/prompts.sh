@@ -1,0 +1,52 @@
+# shellcheck shell=bash
+# Only a person at a terminal is ever asked anything.
+. "${BASH_SOURCE%/*}/lib.sh"
+
+# Makes ssh want a password, a passphrase, or a yes to a new host key.
+need_answer() {
+    case $1 in
+    password) start-sshd n1 -o PasswordAuthentication=yes -o PubkeyAuthentication=no ;;
+    passphrase) ssh-keygen -q -p -N secret -f ~/.ssh/id_ed25519 ;;
+    host-key) : >~/.ssh/known_hosts ;;
+    esac
+}
+
+# in_terminal SCRIPT: run a shell with job control on a terminal, whose keys come from the fifo `keyboard`.
+in_terminal() {
+    [[ -p keyboard ]] || mkfifo keyboard
+    script --quiet --return --command "bash -mc ${1@Q}" /dev/null <>keyboard
+}
+
+expect_no_prompt() {
+    capture in_terminal "$1"
+    ((status != 0)) || fail "$1 succeeded"
+    expect_match terminal 'hproxy: cannot log in to n1: ' "$(<out)"
+    not grep -E "password:|Enter passphrase|Are you sure" out
+}
+
+bed lab 1
+
+test_nothing_is_asked_of_a_launcher_or_a_background_job() {
+    need_answer "$1"
+    expect_no_prompt 'mpi-job openmpi4 hproxy n1 1 true'
+    expect_no_prompt 'hproxy n1 true & wait $!'
+    expect_no_prompt 'hproxy -o BatchMode=yes n1 true'
+}
+variants test_nothing_is_asked_of_a_launcher_or_a_background_job password passphrase host-key
+
+test_no_dialog_is_opened_for_a_launcher() {
+    need_answer password
+    lines '#!/bin/sh' "touch $scratch/asked" >askpass && chmod +x askpass
+    export SSH_ASKPASS=$scratch/askpass SSH_ASKPASS_REQUIRE=force DISPLAY=:0
+    expect_no_prompt 'mpi-job openmpi4 hproxy n1 1 true'
+    not test -e asked
+}
+
+test_a_person_is_asked_by_ssh() {
+    need_answer passphrase
+    in_terminal 'hproxy n1 echo on \$HOSTNAME' >screen &
+    wait_until grep -q 'Enter passphrase' screen
+    echo secret >keyboard
+    wait $!
+    grep -q 'on n1' screen
+}
