@@ -1,0 +1,125 @@
+#include "protocol/base/text.h"
+
+#include <fnmatch.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "protocol/base/memory.h"
+
+void hp_strings_take(struct hp_strings *strings, char *text)
+{
+    bool full = (strings->count & (strings->count - 1)) == 0;
+
+    if (full)
+        strings->at = hp_realloc(strings->at, (2 * strings->count + 2) * sizeof *strings->at);
+    strings->at[strings->count++] = text;
+    strings->at[strings->count] = NULL;
+}
+
+void hp_strings_add(struct hp_strings *strings, const char *text)
+{
+    hp_strings_take(strings, hp_strdup(text));
+}
+
+void hp_strings_add_all(struct hp_strings *strings, char *const *texts, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        hp_strings_add(strings, texts[i]);
+}
+
+void hp_strings_split(struct hp_strings *strings, const char *text, const char *separators)
+{
+    while (*(text += strspn(text, separators))) {
+        size_t length = strcspn(text, separators);
+        hp_strings_take(strings, hp_strndup(text, length));
+        text += length;
+    }
+}
+
+bool hp_strings_contain(const struct hp_strings *strings, const char *text)
+{
+    for (size_t i = 0; i < strings->count; i++)
+        if (strcmp(strings->at[i], text) == 0)
+            return true;
+    return false;
+}
+
+void hp_strings_free(struct hp_strings *strings)
+{
+    for (size_t i = 0; i < strings->count; i++)
+        free(strings->at[i]);
+    free(strings->at);
+    *strings = (struct hp_strings){ 0 };
+}
+
+char *hp_join(char *const *texts, size_t count, const char *separator)
+{
+    struct hp_buffer joined = { 0 };
+
+    for (size_t i = 0; i < count; i++) {
+        if (i > 0)
+            hp_buffer_add_text(&joined, separator);
+        hp_buffer_add_text(&joined, texts[i]);
+    }
+    return hp_buffer_text(&joined);
+}
+
+const char *hp_after(const char *text, const char *prefix)
+{
+    size_t length = strlen(prefix);
+    return strncmp(text, prefix, length) == 0 ? text + length : NULL;
+}
+
+const char *hp_variable(char *const *variables, size_t count, const char *name)
+{
+    for (size_t i = 0; i < count; i++) {
+        const char *rest = hp_after(variables[i], name);
+        if (rest && *rest == '=')
+            return rest + 1;
+    }
+    return NULL;
+}
+
+bool hp_matches_any(const char *patterns, const char *text)
+{
+    struct hp_strings each = { 0 };
+    bool matches = false;
+
+    hp_strings_split(&each, patterns, ", \t");
+    for (size_t i = 0; i < each.count && !matches; i++)
+        matches = fnmatch(each.at[i], text, FNM_CASEFOLD) == 0;
+    hp_strings_free(&each);
+    return matches;
+}
+
+char *hp_make_printable(char *text)
+{
+    for (char *at = text; *at; at++)
+        if ((unsigned char)*at < ' ' || *at == 0x7f)
+            *at = ' ';
+    return text;
+}
+
+void hp_quote(struct hp_buffer *line, const char *word)
+{
+    hp_buffer_add_text(line, "'");
+    for (; *word; word++) {
+        /* Inside single quotes csh still reads ! and fish still reads a backslash. */
+        char escaped[] = { '\'', '\\', *word, '\'' };
+        if (strchr("'!\\", *word))
+            hp_buffer_add(line, escaped, sizeof escaped);
+        else
+            hp_buffer_add(line, word, 1);
+    }
+    hp_buffer_add_text(line, "'");
+}
+
+uint64_t hp_hash(uint64_t hash, const void *bytes, size_t length)
+{
+    const uint64_t basis = 0xcbf29ce484222325, prime = 0x100000001b3;
+
+    hash ^= basis;
+    for (size_t i = 0; i < length; i++)
+        hash = (hash ^ ((const uint8_t *)bytes)[i]) * prime;
+    return hash ^ basis;
+}

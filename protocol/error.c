@@ -1,0 +1,83 @@
+#include "protocol/error.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+
+#include "protocol/base/text.h"
+
+static const struct wording {
+    const char *before_host, *after_host, *advice;
+} wordings[] = {
+    [HP__CODE__LOCAL] = { "cannot reach ", " from this host", "try again once that is mended" },
+    [HP__CODE__RESOLVE] = { "cannot resolve ", "", "check the name, and ~/.ssh/config" },
+    [HP__CODE__CONNECT] = { "cannot connect to ", "", "check that the host is up and runs sshd" },
+    [HP__CODE__BUSY] = { "cannot log in to ", "", "sshd is overloaded (MaxStartups) or shuts this host out" },
+    [HP__CODE__KEY_CHANGED] = { "cannot log in to ", "",
+                                "if the host was reinstalled, remove the old key with ssh-keygen -R" },
+    [HP__CODE__KEY_UNKNOWN] = { "cannot log in to ", "", "log in once with ssh to accept the key" },
+    [HP__CODE__DENIED] = { "cannot log in to ", "", "check that ssh logs in there with no prompt" },
+    [HP__CODE__SLOW] = { "cannot start an agent on ", "",
+                         "look for a slow rc file or a hung home directory, or raise start-timeout" },
+    [HP__CODE__SHELL] = { "cannot start an agent on ", "",
+                          "let the rc files start another shell only when they are interactive" },
+    [HP__CODE__NO_AGENT] = { "cannot start an agent on ", "",
+                             "install this hproxy there, or set agent-path" },
+    [HP__CODE__LINK] = { "cannot connect to ", "", "check the host and the network" },
+    [HP__CODE__SPAWN] = { "cannot start the command on ", "",
+                          "check that host's limits, load and home directory" },
+    [HP__CODE__DEAD] = { "agent on ", " lost", "look for a reboot, a kill or a lack of memory there" },
+    [HP__CODE__LOST] = { "agent on ", " lost", "check the host and the network, or raise lost-after" },
+    [HP__CODE__STOPPED] = { "command on ", " ended by hproxy", "run it again" },
+    [HP__CODE__TIMEOUT] = { "timed out on ", "", "raise timeout if it needs longer" },
+    [HP__CODE__CANCELLED] = { "interrupted on ", "", "run it again" },
+};
+
+int hp_fail(struct hp_error *error, Hp__Code code, const char *format, ...)
+{
+    va_list arguments;
+
+    if (error->code != HP__CODE__NONE)
+        return -1;
+    error->code = code;
+    va_start(arguments, format);
+    vsnprintf(error->why, sizeof error->why, format, arguments);
+    va_end(arguments);
+    return -1;
+}
+
+Hp__Failure hp_error_pack(const struct hp_error *error)
+{
+    Hp__Failure failure = HP__FAILURE__INIT;
+
+    failure.code = error->code;
+    failure.why = (char *)error->why;
+    return failure;
+}
+
+struct hp_error hp_error_unpack(const Hp__Failure *failure)
+{
+    struct hp_error error = { 0 };
+
+    if (failure && failure->code != HP__CODE__NONE)
+        hp_fail(&error, failure->code, "%s", failure->why);
+    else
+        hp_fail(&error, HP__CODE__LINK, "the connection closed");
+    return error;
+}
+
+const char *hp_outcome_name(Hp__Outcome outcome)
+{
+    if (outcome == HP__OUTCOME__NOT_STARTED)
+        return "not started";
+    return outcome == HP__OUTCOME__STARTED ? "started" : "unknown";
+}
+
+char *hp_error_describe(const struct hp_error *error, const char *host, Hp__Outcome outcome)
+{
+    size_t code = (size_t)error->code;
+    bool worded = code < HP_COUNT(wordings) && wordings[code].advice;
+    const struct wording *wording = &wordings[worded ? code : HP__CODE__LINK];
+
+    return hp_make_printable(hp_format("%s%s%s: %s [%s]; %s", wording->before_host, host, wording->after_host,
+                                       error->why, hp_outcome_name(outcome), wording->advice));
+}

@@ -1,0 +1,119 @@
+#include <stdlib.h>
+
+#include "protocol/node_private.h"
+#include "protocol/origin/origin.h"
+#include "protocol/seat/seat.h"
+
+static bool is_unused(const struct hp_node *node)
+{
+    HP_EACH (struct hp_ticket, ticket, &node->tickets, entry)
+        if (hp_ticket_is_expected(ticket))
+            return false;
+    return node->seats.count == 0 && node->root->commands.count == 0 && hp_origin_is_idle(node->origin);
+}
+
+static void beat(void *item)
+{
+    struct hp_node *node = item;
+
+    HP_EACH (struct hp_uplink, uplink, &node->uplinks, entry)
+        hp_uplink_beat(uplink);
+    HP_EACH (struct hp_seat, seat, &node->seats, entry)
+        hp_seat_beat(seat);
+    hp_seat_beat(node->root);
+    if (node->timers.now >= node->idle_until && is_unused(node))
+        hp_node_retire(node, false);
+    hp_timer_by(&node->beat, node->timers.now + HP_BEAT_INTERVAL);
+}
+
+struct hp_node *hp_node_new(const struct hp_io *io, const char *host, uint32_t pid, Hp__Base *own_base,
+                            hp_time clock)
+{
+    struct hp_node *node = hp_alloc(sizeof *node);
+
+    node->io = *io;
+    node->host = hp_strdup(host);
+    node->pid = pid;
+    node->incarnation = io->random(io->context);
+    node->own_base = own_base;
+    node->clock = clock;
+    node->beat = (struct hp_timer){ .timers = &node->timers, .callback = beat, .item = node };
+    hp_timer_by(&node->beat, HP_BEAT_INTERVAL);
+    node->root = hp_seat_new_root(node);
+    node->origin = hp_origin_new(node);
+    return node;
+}
+
+void hp_node_free(struct hp_node *node)
+{
+    hp_origin_free(node->origin);
+    hp_seat_free(node->root);
+    HP_EACH (struct hp_seat, seat, &node->seats, entry)
+        hp_seat_free(seat);
+    HP_EACH (struct hp_uplink, uplink, &node->uplinks, entry)
+        hp_uplink_free(uplink);
+    HP_EACH (struct hp_ticket, ticket, &node->tickets, entry)
+        hp_ticket_logged_out(ticket);
+    hp_timers_free(&node->timers);
+    free(node->host);
+    free(node);
+}
+
+void hp_node_set_time(struct hp_node *node, hp_time clock)
+{
+    /* We run at least once a beat. A much longer gap means that we were stopped, which is no peer's fault. */
+    hp_time gap = clock - node->clock;
+
+    node->timers.now += gap > HP_BEAT_INTERVAL * 3 / 2 ? HP_BEAT_INTERVAL / 10 : gap;
+    node->clock = clock;
+}
+
+hp_time hp_node_now(const struct hp_node *node)
+{
+    return node->timers.now;
+}
+
+hp_time hp_node_run(struct hp_node *node)
+{
+    hp_timers_fire(&node->timers);
+    return hp_timers_next(&node->timers) - node->timers.now;
+}
+
+void hp_node_retire(struct hp_node *node, bool force)
+{
+    if (node->retired && (node->forced || !force))
+        return;
+    if (!node->retired)
+        node->io.retired(node->io.context);
+    node->retired = true;
+    node->forced = force;
+    node->retired_at = node->timers.now;
+    HP_EACH (struct hp_seat, seat, &node->seats, entry)
+        hp_seat_retire(seat);
+    hp_origin_retire(node->origin);
+}
+
+bool hp_node_is_retired(const struct hp_node *node)
+{
+    return node->retired;
+}
+
+bool hp_node_is_done(const struct hp_node *node)
+{
+    return node->retired && node->seats.count == 0 && node->root->commands.count == 0 &&
+           hp_origin_is_idle(node->origin);
+}
+
+void hp_node_serve(struct hp_node *node, struct hp_link *client, const Hp__Request *request)
+{
+    hp_call_serve(node->origin, client, request);
+}
+
+size_t hp_node_count_commands(const struct hp_node *node)
+{
+    size_t count = node->root->commands.count;
+
+    HP_EACH (struct hp_seat, seat, &node->seats, entry)
+        count += seat->commands.count;
+    return count;
+}

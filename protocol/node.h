@@ -1,0 +1,89 @@
+/* All that one agent decides, with no I/O: events and time come in here, and effects go out through hp_io.
+ *
+ * A node is the origin of its own clients' calls (origin/), and has a seat in the tree of each origin that
+ * uses it (seat/). Before a batch of events call hp_node_set_time, and after it hp_node_run. */
+#pragma once
+
+#include "protocol/link.h"
+
+enum { HP_SECRET_SIZE = 32 };
+
+struct hp_node;
+struct hp_ticket;
+struct hp_downlink;
+struct hp_command;
+
+/* None of these may call back into the node before it returns. */
+struct hp_io {
+    void *context;
+    uint64_t (*random)(void *context);
+    void (*retired)(void *context); /* New callers must now find no agent. */
+
+    /* Carries `link`, and later reports it opened or closed. */
+    void (*dial)(void *context, struct hp_link *link, const Hp__Dial *dial);
+
+    /* Returns a session, which reports through hp_downlink_*, or NULL with `error` filled in. */
+    void *(*log_in)(void *context, struct hp_downlink *downlink, const Hp__Login *login,
+                    struct hp_error *error);
+    void (*open_channel)(void *session, struct hp_link *link); /* Like dial, over the session. */
+    void (*log_out)(void *session);
+
+    /* Returns a process, which reports through hp_command_*, or NULL with `error` filled in. */
+    void *(*spawn)(void *context, struct hp_command *command, const Hp__Job *job, struct hp_error *error);
+    void (*wake)(void *process); /* There is new input, or new room for output. */
+    void (*control)(void *process, uint8_t order);
+    void (*release)(void *process); /* Whatever it has left running may stay, unless a stop was ordered. */
+};
+
+/* Copies `io` and `host`. `own_base` is for calls to this very host, and must outlive the node. */
+struct hp_node *hp_node_new(const struct hp_io *io, const char *host, uint32_t pid, Hp__Base *own_base,
+                            hp_time clock);
+void hp_node_free(struct hp_node *node);
+
+void hp_node_set_time(struct hp_node *node, hp_time clock);
+hp_time hp_node_now(const struct hp_node *node); /* For links: the clock, less the time spent stopped. */
+hp_time hp_node_run(struct hp_node *node);       /* Returns how soon to run again. */
+
+/* Takes no new commands. With `force`, ends the running ones too. */
+void hp_node_retire(struct hp_node *node, bool force);
+bool hp_node_is_retired(const struct hp_node *node);
+bool hp_node_is_done(const struct hp_node *node);
+
+/* Takes over a local client's link, and answers the request on it. */
+void hp_node_serve(struct hp_node *node, struct hp_link *client, const Hp__Request *request);
+
+/* ---- Being dialled. Each login gets a ticket, whose secret opens links and whose base starts commands. */
+
+/* Copies the secret and the base. The ticket lasts at least until hp_ticket_logged_out. */
+struct hp_ticket *hp_ticket_issue(struct hp_node *node, const uint8_t *secret, const Hp__Base *base,
+                                  hp_time lifetime);
+void hp_ticket_logged_out(struct hp_ticket *ticket);
+struct hp_ticket *hp_ticket_find(const struct hp_node *node, uint64_t id);
+Hp__Contact hp_ticket_contact(struct hp_ticket *ticket); /* Borrows the secret, and has no addresses yet. */
+
+/* A link to be carried to a peer that has proved the ticket's secret. */
+struct hp_link *hp_ticket_admit(struct hp_ticket *ticket, bool over_ssh);
+
+/* ---- What a session reports */
+
+void hp_downlink_note(struct hp_downlink *downlink, const char *text);
+void hp_downlink_answered(struct hp_downlink *downlink, const Hp__Answer *answer);
+void hp_downlink_ended(struct hp_downlink *downlink, const struct hp_error *error); /* Calls log_out. */
+
+/* ---- What a process reports */
+
+void hp_command_refused(struct hp_command *command, const struct hp_error *error); /* Calls release. */
+void hp_command_started(struct hp_command *command);
+void hp_command_exited(struct hp_command *command, uint32_t status, uint32_t signal);
+void hp_command_failed(struct hp_command *command,
+                       const struct hp_error *error); /* Its status will not count. */
+
+/* Output: add at most `room` bytes to the buffer, then call hp_command_wrote. */
+size_t hp_command_room(const struct hp_command *command, enum hp_stream stream);
+struct hp_buffer *hp_command_output(struct hp_command *command, enum hp_stream stream);
+void hp_command_wrote(struct hp_command *command);
+void hp_command_output_ended(struct hp_command *command); /* Both streams. */
+
+const struct hp_buffer *hp_command_input(const struct hp_command *command, bool *ended);
+void hp_command_read(struct hp_command *command, size_t length);
+void hp_command_input_closed(struct hp_command *command);

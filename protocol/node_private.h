@@ -1,0 +1,48 @@
+/* The node as its seats and its origin see it. */
+#pragma once
+
+#include "protocol/base/index.h"
+#include "protocol/base/list.h"
+#include "protocol/node.h"
+
+struct hp_node {
+    struct hp_io io;
+    char *host;
+    uint32_t pid;
+    uint64_t incarnation;
+    Hp__Base *own_base;
+
+    hp_time clock;           /* Real time, for deadlines that must pass while we are stopped. */
+    struct hp_timers timers; /* Time awake, for judging others. */
+    struct hp_timer beat;
+
+    struct hp_origin *origin;
+    struct hp_seat *root; /* Our seat in our own tree. */
+    struct hp_list seats; /* In others' trees. */
+    struct hp_index seat_index;
+    struct hp_list uplinks, tickets;
+    struct hp_index ticket_index;
+
+    hp_time idle_until, retired_at;
+    bool retired, forced;
+};
+
+struct hp_ticket {
+    uint64_t id;
+    struct hp_node *node;
+    struct hp_entry entry;
+    uint8_t secret[HP_SECRET_SIZE];
+    Hp__Base *base;
+    hp_time issued_at; /* Awake. */
+    hp_time expires;   /* On the clock. */
+    unsigned holders;
+    bool logged_in, used;
+};
+
+struct hp_ticket *hp_ticket_hold(struct hp_ticket *ticket);
+void hp_ticket_release(struct hp_ticket *ticket); /* Accepts NULL. */
+bool hp_ticket_has_secret(const struct hp_ticket *ticket, ProtobufCBinaryData secret);
+bool hp_ticket_is_expected(
+    const struct hp_ticket *ticket); /* Someone has logged in, and is about to use it. */
+
+size_t hp_node_count_commands(const struct hp_node *node);

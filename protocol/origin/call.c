@@ -1,0 +1,181 @@
+/* One client's request: its link, its stdin, and a run for each of its hosts. */
+#include <stdlib.h>
+
+#include "protocol/origin/private.h"
+
+static void send_input_mark(struct hp_call *call, enum hp_frame_type type)
+{
+    struct hp_frame frame = { .type = type, .stream = HP_STDIN, .offset = call->input.first };
+
+    hp_link_send(call->client, &frame, NULL);
+}
+
+/* The client leaves its stdin alone until now, so that it can still hand the call to ssh. */
+void hp_call_open_input(struct hp_call *call)
+{
+    if (call->input_open || !call->caller->request->has_stdin)
+        return;
+    call->input_open = true;
+    send_input_mark(call, HP_FRAME_ACK);
+}
+
+/* Forgets the input that every run has consumed, and lets the client send as much again. */
+static void trim_input(struct hp_call *call)
+{
+    uint64_t needed = UINT64_MAX;
+
+    HP_EACH (struct hp_run, run, &call->runs, in_call)
+        if (!run->input_closed)
+            needed = HP_MIN(needed, run->input_cursor.acked);
+    if (needed == UINT64_MAX) {
+        call->input_refused = true;
+        send_input_mark(call, HP_FRAME_END);
+    } else if (needed > call->input.first) {
+        hp_source_trim(&call->input, needed);
+        send_input_mark(call, HP_FRAME_ACK);
+    }
+}
+
+static void advance(void *item)
+{
+    struct hp_call *call = item;
+
+    if (call->runs.count == 0) {
+        if (call->client)
+            hp_link_send_trailer(call->client, 0, HP_BARE(DONE, done));
+        else
+            hp_call_free(call);
+    } else if (call->input_open && !call->input_refused) {
+        trim_input(call);
+    }
+}
+
+static void take_input(struct hp_call *call, const struct hp_frame *frame)
+{
+    bool sent;
+
+    hp_buffer_add(&call->input.kept, frame->payload, frame->length);
+    call->input.ended |= frame->type == HP_FRAME_END;
+    do { /* In rounds, so that equal frames follow each other and merge. */
+        sent = false;
+        HP_EACH (struct hp_run, run, &call->runs, in_call)
+            sent |= hp_run_send_input(run);
+    } while (sent);
+}
+
+static void pass_ack(struct hp_call *call, const struct hp_frame *frame)
+{
+    struct hp_run *run = frame->id < call->host_count ? call->by_index[frame->id] : NULL;
+    struct hp_frame ack = *frame;
+
+    if (!run || !hp_run_is_sent(run) || frame->offset > run->outputs[frame->stream].received)
+        return;
+    run->outputs[frame->stream].consumed = frame->offset;
+    ack.id = run->id;
+    hp_member_send(run->member, &ack);
+}
+
+static void on_frame(void *owner, const struct hp_frame *frame, const Hp__Message *message,
+                     struct hp_path *path)
+{
+    struct hp_call *call = owner;
+
+    (void)message;
+    (void)path;
+    if (frame->stream == HP_STDIN) {
+        take_input(call, frame);
+    } else if (frame->stream == HP_CONTROL) {
+        for (size_t i = 0; i < frame->length; i++)
+            HP_EACH (struct hp_run, run, &call->runs, in_call)
+                hp_run_control(run, frame->payload[i]);
+    } else if (frame->type == HP_FRAME_ACK) {
+        pass_ack(call, frame);
+    }
+}
+
+static void on_closed(void *owner, const struct hp_error *error)
+{
+    struct hp_call *call = owner;
+
+    (void)error;
+    HP_EACH (struct hp_run, run, &call->runs, in_call)
+        hp_run_note(run, "the caller has gone");
+    hp_call_free(call);
+}
+
+static void add_runs(struct hp_call *call)
+{
+    struct hp_origin *origin = call->origin;
+    const Hp__Request *request = call->caller->request;
+    bool whole_tree = request->kind == HP__REQUEST__KIND__DOWN && request->n_hosts == 0;
+    size_t index = 0;
+
+    call->host_count = whole_tree ? origin->members.count + 1 : request->n_hosts;
+    call->by_index = hp_alloc(call->host_count * sizeof(struct hp_run *));
+    for (; index < request->n_hosts; index++)
+        hp_run_new(call, index, request->hosts[index], NULL);
+    if (whole_tree) {
+        HP_EACH (struct hp_member, member, &origin->members, entry)
+            hp_run_new(call, index++, member->host, member);
+        hp_run_new(call, index, origin->root.host, &origin->root);
+    }
+}
+
+struct hp_call *hp_call_new(struct hp_origin *origin, struct hp_caller *caller)
+{
+    struct hp_call *call = hp_alloc(sizeof *call);
+
+    call->origin = origin;
+    call->timer = hp_origin_timer(origin, advance, call);
+    hp_caller_set(&call->caller, caller);
+    call->id = ++origin->last_id;
+    call->began_at = origin->node->clock;
+    call->window = hp_output_window(caller->request->n_hosts);
+    origin->verbose_calls += caller->settings.verbose > 0;
+    hp_list_append(&origin->calls, &call->entry, call);
+    add_runs(call);
+    hp_timer_soon(&call->timer);
+    return call;
+}
+
+void hp_call_serve(struct hp_origin *origin, struct hp_link *client, const Hp__Request *request)
+{
+    static const struct hp_link_owner callbacks = { .received = on_frame, .closed = on_closed };
+    struct hp_error error = { 0 };
+    struct hp_caller *caller = hp_caller_new(request, &error);
+
+    if (!caller) {
+        Hp__Failure failure = hp_error_pack(&error);
+        Hp__Result result = HP__RESULT__INIT;
+        result.failure = &failure;
+        hp_link_send_message(client, 0, HP_MESSAGE(RESULT, result, &result));
+        hp_link_free(client);
+        return;
+    }
+    struct hp_call *call = hp_call_new(origin, caller);
+    call->client = client;
+    hp_link_hand_to(client, &callbacks, call);
+    if (request->kind == HP__REQUEST__KIND__STATUS) {
+        hp_status_send(call);
+        hp_trace_send(call);
+    }
+}
+
+void hp_call_free(struct hp_call *call)
+{
+    struct hp_origin *origin = call->origin;
+
+    HP_EACH (struct hp_run, run, &call->runs, in_call)
+        hp_run_free(run);
+    if (call->caller->request->kind != HP__REQUEST__KIND__STATUS)
+        origin->node->idle_until = hp_now(origin) + call->caller->settings.idle_timeout;
+    origin->verbose_calls -= call->caller->settings.verbose > 0;
+    hp_list_remove(&call->entry);
+    hp_list_remove(&call->in_parent);
+    hp_timer_cancel(&call->timer);
+    hp_link_free(call->client);
+    hp_caller_set(&call->caller, NULL);
+    hp_buffer_free(&call->input.kept);
+    free(call->by_index);
+    free(call);
+}

@@ -1,0 +1,260 @@
+/* Gets a member a link, at its start and after a fault, and later a better one.
+ *
+ * The ways, cheapest first: dial its port, from its place or another parent; open the channel of its SSH
+ * session; log in again. A link that has opened carries nothing until the member has answered a Join on it.
+ */
+#include "protocol/origin/private.h"
+
+#define TCP_HEAD_START (50 * HP_MILLISECOND)
+#define WELCOME_WITHIN (5 * HP_SECOND)
+#define MOVE_PERIOD (100 * HP_MILLISECOND)
+enum { MOVES_PER_PERIOD = 200 };
+
+static hp_time now(const struct hp_member *member)
+{
+    return hp_now(member->origin);
+}
+
+static bool is_usable(const struct hp_leg *leg)
+{
+    return leg->holder->reachable && leg->health != HP__REPORT__HEALTH__SILENT &&
+           !hp_reach_passes(leg->holder, leg->member);
+}
+
+static void send_join(struct hp_member *member)
+{
+    Hp__Join join = HP__JOIN__INIT;
+
+    join.seat = member->seat;
+    join.epoch = member->epoch;
+    join.resume = member->welcomed;
+    join.direct = hp_is_root(member->joining->holder);
+    member->join_sent_at = now(member);
+    hp_leg_tell_far_end(member->joining, HP_MESSAGE(JOIN, join, &join));
+}
+
+void hp_heal_repeat(struct hp_leg *leg)
+{
+    if (leg->member && leg == leg->member->joining)
+        send_join(leg->member);
+    else if (leg->is_session && leg->state == HP__REPORT__STATE__OPENING)
+        hp_member_tell(leg->holder, leg->id, HP_BARE(OPEN_CHANNEL, open_channel));
+}
+
+void hp_heal_welcomed(struct hp_member *member, const Hp__Welcome *welcome)
+{
+    struct hp_leg *leg = member->joining;
+
+    member->joining = NULL;
+    if (welcome->forgotten) {
+        hp_fail(&member->gone, HP__CODE__DEAD, "it had given up on this host, and ended its commands");
+        member->doubted = true;
+        hp_reach_assess(member, false);
+        return;
+    }
+    hp_note(member->origin, member->host, &member->runs, "linked to %s over %s%s", leg->holder->host,
+            leg->is_session ? "the ssh channel" : "tcp, at ", leg->is_session ? "" : member->proven_address);
+    if (member->uplink)
+        hp_timer_soon(&member->uplink->holder->timer);
+    member->origin->budding -= !member->welcomed;
+    member->welcomed = true;
+    member->doubted = false;
+    member->uplink = leg;
+    member->clock_echo = welcome->clock;
+    member->clock_heard = member->origin->node->clock;
+    hp_reach_assess(member, true);
+    if (leg == member->dial)
+        member->dial = NULL;
+    /* Only now: a link that we close while the member still uses it would tell it that we are dead. */
+    HP_EACH (struct hp_leg, old, &member->legs, in_member)
+        if (!old->is_session && old != leg && old != member->dial)
+            hp_leg_drop(old);
+}
+
+void hp_heal_dial_failed(struct hp_member *member)
+{
+    unsigned failures = ++member->dial_failures;
+    hp_time pause = 0;
+
+    /* Each of the three parents is tried at once. Then a fault is worked at steadily, and a wish at leisure.
+     */
+    if (failures >= 3)
+        pause = member->reachable ? HP_SECOND << HP_MIN(failures - 3, 9) : HP_SECOND / 2;
+    member->dial_at = now(member) + pause;
+}
+
+void hp_heal_login_failed(struct hp_member *member, const struct hp_error *error)
+{
+    if (error->code == HP__CODE__DEAD || member->refused || !member->welcomed)
+        hp_fail(&member->gone, member->welcomed ? HP__CODE__DEAD : error->code, "%s", error->why);
+    else if (!member->reachable)
+        HP_EACH (struct hp_run, run, &member->runs, in_member)
+            if (run->state == HP_RUN_WAITING)
+                hp_run_fail(run, error);
+    hp_timer_soon(&member->timer);
+}
+
+static void give_up_hopeless_tries(struct hp_member *member)
+{
+    struct hp_leg *joining = member->joining, *dial = member->dial;
+
+    if (joining &&
+        (!is_usable(joining) || (joining->health == HP__REPORT__HEALTH__WELL &&
+                                 hp_timer_reached(&member->timer, member->join_sent_at + WELCOME_WITHIN)))) {
+        member->joining = NULL;
+        member->doubted = true;
+        if (joining == dial) /* It stays open, as the member may have moved to it. */
+            member->dial = dial = NULL;
+        hp_reach_assess(member, false);
+    }
+    if (!dial || dial == member->joining)
+        return;
+    bool unproven = dial->state == HP__REPORT__STATE__OPENING && !member->proven_address;
+    if (!is_usable(dial) ||
+        (unproven &&
+         hp_timer_reached(&member->timer, dial->made_at + member->caller->settings.connect_timeout))) {
+        hp_note(member->origin, member->host, &member->runs, "no TCP link from %s: no answer",
+                dial->holder->host);
+        hp_heal_dial_failed(member);
+        hp_leg_drop(dial);
+    }
+}
+
+static bool wants_a_better_link(const struct hp_member *member)
+{
+    bool leaving = member->retired || member->retire_asked;
+
+    return !leaving && (member->uplink->is_session || member->uplink->holder != member->place);
+}
+
+/* Two members that moved below each other at the same time would cut both off. */
+static bool is_settled(const struct hp_member *holder)
+{
+    for (; holder->uplink; holder = holder->uplink->holder)
+        if (holder->joining)
+            return false;
+    return true;
+}
+
+static struct hp_leg *best_open_link(const struct hp_member *member)
+{
+    struct hp_leg *best = NULL;
+
+    HP_EACH (struct hp_leg, leg, &member->legs, in_member) {
+        bool is_new = leg != member->uplink || member->doubted;
+        if (leg->state != HP__REPORT__STATE__OPEN || !is_new || !is_usable(leg))
+            continue;
+        if (leg == member->dial)
+            return leg;
+        if (!member->reachable)
+            best = leg;
+    }
+    return best;
+}
+
+static void join(struct hp_member *member, struct hp_leg *leg)
+{
+    if (!is_settled(leg->holder)) {
+        hp_timer_by(&member->timer, now(member) + 10 * HP_MILLISECOND);
+        return;
+    }
+    hp_member_sync(leg->holder);
+    member->joining = leg;
+    member->epoch++;
+    send_join(member);
+    hp_timer_by(&member->timer, now(member) + WELCOME_WITHIN);
+}
+
+static struct hp_member *next_parent(struct hp_member *member)
+{
+    struct hp_member *root = &member->origin->root;
+    unsigned turn = member->dial_failures % 3;
+
+    if (turn == 0 || (member->reachable && !member->uplink->is_session))
+        return member->place;
+    if (turn == 1 && member->place != root)
+        return root;
+    struct hp_member *detour = member->welcomed && !member->reachable ? hp_place_find_detour(member) : NULL;
+    return detour ? detour : root;
+}
+
+/* When a relay high in the tree fails, the moves are spread out. */
+static bool may_move(struct hp_member *member)
+{
+    struct hp_origin *origin = member->origin;
+
+    if (now(member) >= origin->move_period_end) {
+        origin->move_period_end = now(member) + MOVE_PERIOD;
+        origin->moves = 0;
+    }
+    return origin->moves++ < MOVES_PER_PERIOD || hp_timer_reached(&member->timer, origin->move_period_end);
+}
+
+static void dial(struct hp_member *member)
+{
+    Hp__Dial order = HP__DIAL__INIT;
+
+    if (member->dial || member->contact->n_addresses == 0 ||
+        !hp_timer_reached(&member->timer, member->dial_at))
+        return;
+    struct hp_member *parent = next_parent(member);
+    if (!parent->reachable || (member->welcomed && !may_move(member)))
+        return;
+    order.contact = member->contact;
+    order.proven = member->proven_address;
+    member->dial = hp_leg_new(parent, HP_MESSAGE(DIAL, dial, &order));
+    hp_leg_lead_to(member->dial, member);
+    hp_timer_by(&member->timer, now(member) + member->caller->settings.connect_timeout);
+}
+
+static void log_in_again(struct hp_member *member)
+{
+    if (member->login || member->runs.count == 0 || !hp_timer_reached(&member->timer, member->login_at))
+        return;
+    member->login_at =
+        now(member) + (HP_SECOND << HP_MIN(member->login_failures, member->reachable ? 12U : 4U));
+    member->login_failures++;
+    member->login = hp_login_new(member->origin, NULL, member);
+}
+
+static void fall_back_on_ssh(struct hp_member *member)
+{
+    struct hp_leg *session = member->session;
+    bool tcp_failed = member->dial_failures > 0 || member->contact->n_addresses == 0;
+
+    if (!session || !is_usable(session)) {
+        if (tcp_failed && !member->stalled)
+            log_in_again(member);
+    } else if (session->state == HP__REPORT__STATE__ANSWERED &&
+               (tcp_failed || hp_timer_reached(&member->timer, member->act_at + TCP_HEAD_START))) {
+        session->state = HP__REPORT__STATE__OPENING;
+        hp_heal_repeat(session);
+    }
+}
+
+void hp_heal(struct hp_member *member)
+{
+    give_up_hopeless_tries(member);
+    if (member->joining || (!member->reachable && !hp_timer_reached(&member->timer, member->act_at)))
+        return;
+    /* A stalled agent would not answer on another link either. */
+    if (member->own_fault && member->uplink && !member->doubted &&
+        member->uplink->health == HP__REPORT__HEALTH__STALLED)
+        return;
+    hp_place_check(member);
+
+    struct hp_leg *open = best_open_link(member);
+    if (member->reachable && !wants_a_better_link(member)) {
+        if (member->dial)
+            hp_leg_drop(member->dial);
+    } else if (open) {
+        join(member, open);
+    } else {
+        dial(member);
+        if (!member->reachable)
+            fall_back_on_ssh(member);
+    }
+    if (member->reachable && !member->session && !member->introduced && !member->retired &&
+        !member->retire_asked)
+        log_in_again(member);
+}

@@ -1,0 +1,74 @@
+/* A nested call that cannot log in asks the origin of its parent command, which logs in and lends it the
+ * ticket. Only a host that may relay can ask, and only for another such host: it could be lent that ticket
+ * anyway. The host stays in our tree, with its session open, for as long as the parent command runs. */
+#include <string.h>
+
+#include "protocol/base/text.h"
+#include "protocol/origin/private.h"
+
+static void decline(struct hp_member *asker, uint64_t id, const struct hp_error *error)
+{
+    Hp__Failure failure = hp_error_pack(error);
+    Hp__Answer answer = HP__ANSWER__INIT;
+
+    answer.failure = &failure;
+    hp_member_tell(asker, id, HP_MESSAGE(ANSWER, answer, &answer));
+}
+
+static bool is_plain_name(const char *host)
+{
+    size_t length = strspn(host, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._-:");
+
+    return length > 0 && length < 256 && !host[length] && *host != '-';
+}
+
+static bool may_ask(const struct hp_member *asker, const struct hp_run *parent, const char *host)
+{
+    if (!parent || !hp_run_is_sent(parent) || !is_plain_name(host))
+        return false;
+    return asker->shares_home ||
+           (asker->named_relay && hp_matches_any(parent->call->caller->settings.relays, host));
+}
+
+void hp_introduction_ask(struct hp_member *asker, uint64_t id, const Hp__Ask *ask)
+{
+    struct hp_run *parent = hp_index_find(&asker->run_index, ask->parent_command);
+    struct hp_error error = { 0 };
+
+    if (!may_ask(asker, parent, ask->host)) {
+        decline(asker, id, &(struct hp_error){ HP__CODE__DENIED, "this host may not ask for that one" });
+        return;
+    }
+    Hp__Request request = *parent->call->caller->request;
+    request.kind = HP__REQUEST__KIND__UP;
+    request.hosts = (char **)&ask->host;
+    request.n_hosts = 1;
+    request.n_ssh_options = 0;
+    request.extras = 0;
+    struct hp_call *call = hp_call_new(asker->origin, hp_caller_new(&request, &error));
+    call->parent = parent;
+    call->ask_id = id;
+    hp_list_append(&parent->introductions, &call->in_parent, call);
+}
+
+void hp_introduction_answer(struct hp_run *run)
+{
+    struct hp_member *asker = run->call->parent->member, *member = run->member;
+    Hp__Answer answer = HP__ANSWER__INIT;
+
+    if (!asker)
+        return;
+    if (!run->failure.code &&
+        (hp_is_root(member) || !(member->shares_home ? asker->shares_home : member->named_relay)))
+        hp_fail(&run->failure, HP__CODE__DENIED, "that host may not relay");
+    if (run->failure.code) {
+        decline(asker, run->call->ask_id, &run->failure);
+        return;
+    }
+    hp_run_note(run, "introduced to %s", asker->host);
+    answer.contact = member->contact;
+    answer.profile = run->name->profile;
+    answer.shares_home = asker->shares_home && member->shares_home;
+    answer.age = run->call->origin->node->clock - run->name->logged_in_at;
+    hp_member_tell(asker, run->call->ask_id, HP_MESSAGE(ANSWER, answer, &answer));
+}

@@ -1,0 +1,118 @@
+/* Keeps the origin's picture of each downlink in step with its holder's reports. */
+#include <stdlib.h>
+
+#include "protocol/origin/private.h"
+
+struct hp_leg *hp_leg_new(struct hp_member *holder, const Hp__Message *order)
+{
+    struct hp_origin *origin = holder->origin;
+    struct hp_leg *leg = hp_alloc(sizeof *leg);
+
+    hp_member_sync(holder);
+    do
+        leg->id = ++origin->last_leg_id;
+    while (leg->id == 0 || hp_index_find(&origin->leg_index, leg->id));
+    leg->holder = holder;
+    leg->is_session = order->body_case == HP__MESSAGE__BODY_LOGIN;
+    leg->state = leg->is_session ? HP__REPORT__STATE__LOGGING_IN : HP__REPORT__STATE__OPENING;
+    leg->made_at = hp_now(origin);
+    origin->sessions_here += leg->is_session && hp_is_root(holder);
+    hp_index_add(&origin->leg_index, &leg->id);
+    hp_list_append(&holder->held, &leg->in_holder, leg);
+    hp_member_tell(holder, leg->id, order);
+    return leg;
+}
+
+void hp_leg_lead_to(struct hp_leg *leg, struct hp_member *member)
+{
+    leg->member = member;
+    hp_list_append(&member->legs, &leg->in_member, leg);
+}
+
+static void leave_member(struct hp_leg *leg, struct hp_member *member)
+{
+    hp_list_remove(&leg->in_member);
+    if (member->dial == leg)
+        member->dial = NULL;
+    if (member->session == leg)
+        member->session = NULL;
+    if (member->uplink == leg)
+        member->uplink = NULL;
+    if (member->joining == leg) {
+        member->joining = NULL;
+        member->doubted = true;
+    }
+    hp_reach_assess(member, false);
+}
+
+static void leg_free(struct hp_leg *leg)
+{
+    struct hp_origin *origin = leg->holder->origin;
+
+    origin->sessions_here -= leg->is_session && hp_is_root(leg->holder);
+    hp_index_remove(&origin->leg_index, &leg->id);
+    hp_list_remove(&leg->in_holder);
+    hp_timer_soon(&leg->holder->timer);
+    if (leg->member)
+        leave_member(leg, leg->member);
+    free(leg);
+}
+
+void hp_leg_drop(struct hp_leg *leg)
+{
+    hp_member_tell(leg->holder, leg->id, HP_BARE(DROP, drop));
+    leg_free(leg);
+}
+
+void hp_leg_closed(struct hp_leg *leg, const struct hp_error *error)
+{
+    struct hp_member *member = leg->member;
+
+    if (leg->login)
+        hp_login_failed(leg->login, error);
+    if (member && !member->dismissed &&
+        (leg == member->uplink || leg == member->dial || leg == member->session))
+        hp_note(member->origin, member->host, &member->runs, "%s from %s %s: %s",
+                leg->is_session ? "the ssh session" : "the TCP link", leg->holder->host,
+                leg->state == HP__REPORT__STATE__OPENING ? "did not open" : "ended", error->why);
+    if (member && leg == member->dial) {
+        member->refused |= error->code == HP__CODE__REFUSED && member->proven_by == leg->holder->incarnation;
+        hp_heal_dial_failed(member);
+    }
+    leg_free(leg);
+}
+
+static void update(struct hp_leg *leg, struct hp_member *member, const Hp__Report *report)
+{
+    bool opened = report->state == HP__REPORT__STATE__OPEN && leg->state != HP__REPORT__STATE__OPEN;
+
+    if (opened && !leg->is_session) {
+        free(member->proven_address);
+        member->proven_address = hp_strdup(report->address);
+        member->proven_by = leg->holder->incarnation;
+        member->refused = false;
+    }
+    if (report->health == leg->health && !opened)
+        return;
+    if (opened)
+        leg->state = report->state;
+    leg->health = report->health;
+    leg->quiet_since = hp_now(member->origin) - HP_MIN(HP_MAX(report->quiet_for, 0), hp_now(member->origin));
+    hp_reach_assess(member, false);
+}
+
+void hp_leg_receive(struct hp_leg *leg, const Hp__Message *message)
+{
+    const Hp__Report *report = message->body_case == HP__MESSAGE__BODY_REPORT ? message->report : NULL;
+
+    if (report && report->state == HP__REPORT__STATE__CLOSED) {
+        struct hp_error error = hp_error_unpack(report->failure);
+        hp_leg_closed(leg, &error);
+    } else if (report && leg->member) {
+        update(leg, leg->member, report);
+    } else if (leg->login && message->body_case == HP__MESSAGE__BODY_ANSWER) {
+        hp_login_answered(leg->login, message->answer);
+    } else if (leg->login && message->body_case == HP__MESSAGE__BODY_EVENT) {
+        hp_login_note(leg->login, message->event->text);
+    }
+}

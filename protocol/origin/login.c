@@ -1,0 +1,336 @@
+/* Getting a ticket for a host: who logs in, and what is tried next when that fails. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "protocol/base/text.h"
+#include "protocol/origin/private.h"
+#include "protocol/seat/seat.h"
+
+#define FIRST_BACK_OFF (20 * HP_MILLISECOND)
+#define BRIEF_CONNECT \
+    (1 * HP_SECOND) /* A firewall may drop our packets, where the parent's origin can help. */
+enum { MOST_LOGINS_AT_ONCE = 256 };
+
+enum way { BY_ANYONE, HERE, HERE_BRIEFLY, BY_INTRODUCTION };
+
+struct hp_login {
+    uint64_t id;
+    struct hp_origin *origin;
+    struct hp_timer timer;
+    struct hp_entry in_queue;
+    struct hp_caller *caller;
+    struct hp_name *name;
+    struct hp_member *member;
+    enum way way;
+    struct hp_leg *leg;
+    bool asking, relay_failed;
+    hp_time began_at, tried_at, retry_at;
+    unsigned retries;
+};
+
+static const char *host_of(const struct hp_login *login)
+{
+    return login->name ? login->name->host : login->member->host;
+}
+
+static const struct hp_list *runs_of(const struct hp_login *login)
+{
+    return login->name ? &login->name->runs : &login->member->runs;
+}
+
+#define NOTE(login, ...) hp_note((login)->origin, host_of(login), runs_of(login), __VA_ARGS__)
+
+void hp_login_note(struct hp_login *login, const char *text)
+{
+    NOTE(login, "%s", text);
+}
+
+void hp_login_wake(struct hp_login *login)
+{
+    hp_timer_soon(&login->timer);
+}
+
+/* Ends the current try, and returns its leg, if any, to the caller. */
+static struct hp_leg *end_try(struct hp_login *login)
+{
+    struct hp_origin *origin = login->origin;
+    struct hp_leg *leg = login->leg;
+
+    if (login->asking)
+        hp_index_remove(&origin->ask_index, &login->id);
+    login->asking = false;
+    if (!leg)
+        return NULL;
+    if (hp_is_root(leg->holder)) {
+        origin->logins_here--;
+    } else {
+        leg->holder->promised--;
+        hp_place_offer(leg->holder);
+    }
+    origin->budding--;
+    hp_timer_soon(&origin->timer);
+    login->leg = NULL;
+    leg->login = NULL;
+    return leg;
+}
+
+static void abandon_try(struct hp_login *login)
+{
+    struct hp_leg *leg = end_try(login);
+
+    if (leg)
+        hp_leg_drop(leg);
+}
+
+void hp_login_free(struct hp_login *login)
+{
+    if (!login)
+        return;
+    abandon_try(login);
+    *(login->name ? &login->name->login : &login->member->login) = NULL;
+    hp_list_remove(&login->in_queue);
+    hp_timer_cancel(&login->timer);
+    hp_caller_set(&login->caller, NULL);
+    free(login);
+}
+
+static void give_up(struct hp_login *login, const struct hp_error *error)
+{
+    NOTE(login, "the login failed: %s", error->why);
+    if (login->name)
+        hp_name_login_failed(login->name, login->caller, error);
+    else
+        hp_heal_login_failed(login->member, error);
+    hp_login_free(login);
+}
+
+static struct hp_seat *parent_seat(const struct hp_login *login)
+{
+    const Hp__Request *request = login->caller->request;
+
+    return request->n_ssh_options == 0 ? hp_index_find(&login->origin->node->seat_index, request->parent_seat)
+                                       : NULL;
+}
+
+static void ask_parent(struct hp_login *login, struct hp_seat *seat)
+{
+    Hp__Ask ask = HP__ASK__INIT;
+
+    NOTE(login, "asking the origin of the parent command for an introduction");
+    ask.host = (char *)host_of(login);
+    ask.parent_command = login->caller->request->parent_command;
+    login->asking = true;
+    hp_index_add(&login->origin->ask_index, &login->id);
+    hp_seat_tell(seat, login->id, HP_MESSAGE(ASK, ask, &ask));
+}
+
+static void log_in_from(struct hp_login *login, struct hp_member *holder)
+{
+    struct hp_origin *origin = login->origin;
+    const Hp__Request *request = login->caller->request;
+    hp_time connect_timeout = login->caller->settings.connect_timeout;
+    Hp__Login order = HP__LOGIN__INIT;
+
+    order.host = (char *)host_of(login);
+    order.settings = request->settings;
+    order.n_settings = request->n_settings;
+    order.agent_path = request->agent_path;
+    order.pid = login->member ? login->member->contact->pid : 0;
+    order.connect_timeout =
+        login->way == HERE_BRIEFLY ? HP_MIN(BRIEF_CONNECT, connect_timeout) : connect_timeout;
+    order.extras = login->name && !login->name->member ? request->extras : 0;
+    if (hp_is_root(holder)) {
+        order.ssh_options = request->ssh_options;
+        order.n_ssh_options = request->n_ssh_options;
+        order.environment = request->environment;
+        order.n_environment = request->n_environment;
+        order.directory = request->directory;
+        order.ssh_path = request->ssh_path;
+        origin->logins_here++;
+    } else {
+        NOTE(login, "%s logs in", holder->host);
+        holder->promised++;
+    }
+    origin->budding++;
+    login->leg = hp_leg_new(holder, HP_MESSAGE(LOGIN, login, &order));
+    login->leg->login = login;
+}
+
+/* Who should log in, or NULL to wait for a relay or for other logins to end. */
+static struct hp_member *choose_holder(const struct hp_login *login)
+{
+    struct hp_origin *origin = login->origin;
+    const struct hp_settings *settings = &login->caller->settings;
+
+    if (login->way == BY_ANYONE && !origin->relays_cannot_log_in &&
+        origin->sessions_here >= settings->direct_logins) {
+        struct hp_member *relay = hp_place_find_delegate(origin, settings->fanout);
+        bool relay_is_coming = origin->budding > 0 && (origin->home_relays > 0 || origin->members.count == 0);
+        if (relay || relay_is_coming)
+            return relay;
+    }
+    return origin->logins_here < MOST_LOGINS_AT_ONCE ? &origin->root : NULL;
+}
+
+/* Returns false if it has to wait its turn. */
+static bool try_now(struct hp_login *login)
+{
+    struct hp_seat *seat = login->way == BY_INTRODUCTION ? parent_seat(login) : NULL;
+    struct hp_member *holder = seat ? NULL : choose_holder(login);
+
+    if (seat)
+        ask_parent(login, seat);
+    else if (holder)
+        log_in_from(login, holder);
+    else
+        return false;
+    hp_list_remove(&login->in_queue);
+    login->tried_at = hp_now(login->origin);
+    login->began_at = HP_MIN(login->began_at, login->tried_at);
+    hp_login_wake(login);
+    return true;
+}
+
+void hp_logins_resume(struct hp_origin *origin)
+{
+    while (origin->waiting_logins.count > 0 && try_now(HP_FIRST(&origin->waiting_logins)))
+        continue;
+}
+
+static void try_another_way(struct hp_login *login, enum way way)
+{
+    login->way = way;
+    login->began_at = HP_NEVER;
+    hp_login_wake(login);
+}
+
+/* Sets the time of the next try. Returns false if there is no time left for one. */
+static bool back_off(struct hp_login *login)
+{
+    const struct hp_io *io = &login->origin->node->io;
+    hp_time span = FIRST_BACK_OFF << HP_MIN(login->retries, 6);
+
+    login->retries++;
+    login->retry_at = hp_now(login->origin) + span / 2 + (hp_time)(io->random(io->context) % (uint64_t)span);
+    return login->retry_at - login->began_at < login->caller->settings.connect_timeout;
+}
+
+void hp_login_failed(struct hp_login *login, const struct hp_error *error)
+{
+    struct hp_leg *leg = end_try(login);
+    bool by_relay = leg && !hp_is_root(leg->holder);
+    bool about_the_way = error->code != HP__CODE__FORWARDING && error->code != HP__CODE__DEAD &&
+                         error->code != HP__CODE__NO_AGENT && error->code != HP__CODE__KEY_CHANGED;
+
+    if (error->code == HP__CODE__BUSY && login->way != HERE_BRIEFLY && back_off(login)) {
+        NOTE(login, "%s; trying again", error->why);
+        hp_login_wake(login);
+    } else if (by_relay || !leg) {
+        NOTE(login, "%s; logging in from here", error->why);
+        login->relay_failed = by_relay && error->code != HP__CODE__LINK && error->code != HP__CODE__RELOGIN;
+        try_another_way(login, HERE);
+    } else if (login->way == HERE_BRIEFLY && about_the_way) {
+        NOTE(login, "%s", error->why);
+        try_another_way(login, BY_INTRODUCTION);
+    } else {
+        give_up(login, error);
+    }
+}
+
+static void advance(void *item)
+{
+    struct hp_login *login = item;
+    hp_time limit = login->caller->settings.start_timeout;
+    struct hp_error error = { 0 };
+
+    if (login->leg && !login->leg->holder->reachable) {
+        NOTE(login, "%s is out of reach; logging in from here", login->leg->holder->host);
+        abandon_try(login);
+        try_another_way(login, HERE);
+    } else if (login->leg || login->asking) {
+        if (!hp_timer_reached(&login->timer, login->tried_at + limit))
+            return;
+        hp_fail(&error, HP__CODE__SLOW, "the login has not finished in %g s", hp_seconds(limit));
+        give_up(login, &error);
+    } else if (!login->in_queue.list && hp_timer_reached(&login->timer, login->retry_at) && !try_now(login)) {
+        hp_list_append(&login->origin->waiting_logins, &login->in_queue, login);
+    }
+}
+
+/* Options, and a name for this very host, would mean something else to a relay. */
+static bool means_the_same_everywhere(const struct hp_login *login)
+{
+    return login->name && login->caller->request->n_ssh_options == 0 &&
+           !hp_matches_any("localhost,localhost.*,127.*,::1", login->name->host) &&
+           strcasecmp(login->name->host, login->origin->node->host) != 0;
+}
+
+struct hp_login *hp_login_new(struct hp_origin *origin, struct hp_name *name, struct hp_member *member)
+{
+    struct hp_login *login = hp_alloc(sizeof *login);
+
+    login->id = ++origin->last_id;
+    login->origin = origin;
+    login->timer = hp_origin_timer(origin, advance, login);
+    login->name = name;
+    login->member = member;
+    hp_caller_set(&login->caller, name ? name->caller : member->login_caller);
+    try_another_way(login, parent_seat(login)                 ? HERE_BRIEFLY
+                           : means_the_same_everywhere(login) ? BY_ANYONE
+                                                              : HERE);
+    return login;
+}
+
+static struct hp_member *member_for(struct hp_login *login, const Hp__Answer *answer, struct hp_leg *leg)
+{
+    struct hp_origin *origin = login->origin;
+    struct hp_member *member = hp_index_find(&origin->member_index, answer->contact->incarnation);
+
+    if (!member && login->name) {
+        member = hp_member_new(origin, host_of(login), answer->contact->incarnation);
+        if (leg && !hp_is_root(leg->holder))
+            hp_place_set(member, leg->holder);
+    }
+    return member;
+}
+
+void hp_login_answered(struct hp_login *login, const Hp__Answer *answer)
+{
+    if (answer->own_host ? !login->leg : !answer->contact || answer->contact->secret.len != HP_SECRET_SIZE) {
+        give_up(login, &(struct hp_error){ HP__CODE__NO_AGENT, "the agent's answer makes no sense" });
+        return;
+    }
+    struct hp_leg *leg = end_try(login);
+    struct hp_member *member = answer->own_host ? leg->holder : member_for(login, answer, leg);
+    bool is_new_session =
+        member && !answer->own_host && !hp_is_root(member) && (login->name || member == login->member);
+
+    if (is_new_session) {
+        NOTE(login, "agent %u answered", answer->contact->pid);
+        hp_caller_set(&member->login_caller, login->caller);
+        char *host = hp_strdup(host_of(login));
+        free(member->host);
+        member->host = host;
+        hp_member_logged_in(member, answer, leg);
+    } else if (leg) {
+        hp_leg_drop(leg);
+    }
+    if (login->name)
+        hp_name_bind(login->name, member, answer);
+    else if (member != login->member)
+        hp_heal_login_failed(login->member,
+                             &(struct hp_error){ HP__CODE__DEAD, "another agent has taken its place" });
+    login->origin->relays_cannot_log_in |= login->relay_failed;
+    hp_login_free(login);
+}
+
+void hp_login_introduced(struct hp_origin *origin, uint64_t id, const Hp__Answer *answer)
+{
+    struct hp_login *login = hp_index_find(&origin->ask_index, id);
+    struct hp_error error = hp_error_unpack(answer->failure);
+
+    if (login && answer->contact)
+        hp_login_answered(login, answer);
+    else if (login)
+        hp_login_failed(login, &error);
+}

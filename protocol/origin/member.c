@@ -1,0 +1,270 @@
+/* An agent in our tree, from the answer to its first login until it is dismissed, dead or lost. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "protocol/base/text.h"
+#include "protocol/origin/private.h"
+
+#define HANGS_UP_WITHIN (2 * HP_SECOND)
+
+/* How long a member may be cut off before we report its commands, which it has ended by then. */
+hp_time hp_member_patience(const struct hp_settings *settings)
+{
+    return settings->lost_after + settings->kill_grace + HP_BEAT_INTERVAL;
+}
+
+static void unbind_names(struct hp_member *member)
+{
+    HP_EACH (struct hp_name, name, &member->names, in_member)
+        hp_name_unbind(name);
+}
+
+static void set_shares_home(struct hp_member *member, bool shares_home)
+{
+    member->origin->home_relays -= member->shares_home;
+    member->origin->home_relays += shares_home;
+    member->shares_home = shares_home;
+}
+
+static void wake_placed(struct hp_member *member)
+{
+    HP_EACH (struct hp_member, placed, &member->placed, in_place)
+        hp_timer_soon(&placed->timer);
+}
+
+void hp_member_free(struct hp_member *member, const struct hp_error *why)
+{
+    struct hp_origin *origin = member->origin;
+
+    if (!member->dismissed) {
+        hp_note(origin, member->host, &member->runs, "left the tree: %s", why->why);
+        hp_index_remove(&origin->member_index, &member->incarnation);
+    }
+    unbind_names(member);
+    HP_EACH (struct hp_run, run, &member->runs, in_member)
+        hp_run_lose_member(run, why);
+    hp_login_free(member->login);
+    HP_EACH (struct hp_leg, leg, &member->legs, in_member)
+        hp_leg_drop(leg);
+    while (member->held.count > 0)
+        hp_leg_closed(HP_FIRST(&member->held), &(struct hp_error){ HP__CODE__LINK, "its relay has gone" });
+    HP_EACH (struct hp_member, placed, &member->placed, in_place)
+        hp_place_set(placed, NULL);
+    hp_place_set(member, NULL);
+    set_shares_home(member, false);
+    origin->budding -= !member->welcomed;
+    hp_timer_soon(&origin->timer);
+
+    hp_list_remove(&member->in_open_places);
+    hp_list_remove(&member->entry);
+    hp_timer_cancel(&member->timer);
+    hp_caller_set(&member->caller, NULL);
+    hp_caller_set(&member->login_caller, NULL);
+    hp_message_free(member->contact);
+    free(member->proven_address);
+    free(member->host);
+    free(member);
+}
+
+void hp_member_sync(struct hp_member *member)
+{
+    if (!member->sync_due || !member->reachable)
+        return;
+    struct known {
+        Hp__Sync__Command command;
+        uint64_t received[HP_OUTPUTS], consumed[HP_OUTPUTS];
+    } *known = hp_alloc(member->runs.count * sizeof *known);
+    Hp__Sync sync = HP__SYNC__INIT;
+
+    sync.commands = hp_alloc(member->runs.count * sizeof(Hp__Sync__Command *));
+    HP_EACH (struct hp_run, run, &member->runs, in_member) {
+        hp_run_repeat(run);
+        if (!hp_run_is_sent(run))
+            continue;
+        struct known *entry = &known[sync.n_commands];
+        for (size_t i = 0; i < HP_OUTPUTS; i++) {
+            entry->received[i] = run->outputs[i].received;
+            entry->consumed[i] = run->outputs[i].consumed;
+        }
+        hp__sync__command__init(&entry->command);
+        entry->command.id = run->id;
+        entry->command.received = entry->received;
+        entry->command.consumed = entry->consumed;
+        entry->command.n_received = entry->command.n_consumed = HP_OUTPUTS;
+        sync.commands[sync.n_commands++] = &entry->command;
+    }
+    sync.downlinks = hp_alloc(member->held.count * sizeof *sync.downlinks);
+    HP_EACH (struct hp_leg, leg, &member->held, in_holder)
+        sync.downlinks[sync.n_downlinks++] = (uint32_t)leg->id;
+    sync.clock_echo = member->clock_echo;
+    sync.clock_heard = member->clock_heard;
+    sync.ticket = member->contact->ticket;
+    sync.secret = member->contact->secret;
+    sync.lost_after = member->lost_after;
+    sync.idle_timeout = member->caller->settings.idle_timeout;
+
+    member->sync_due = false;
+    hp_member_tell(member, 0, HP_MESSAGE(SYNC, sync, &sync));
+    HP_EACH (struct hp_leg, leg, &member->held, in_holder)
+        hp_heal_repeat(leg);
+    free(sync.downlinks);
+    free(sync.commands);
+    free(known);
+}
+
+/* A session stays open while a command that began under it runs: its end may take the user's Kerberos
+ * ticket, or the command's shared memory, with it. */
+static void close_old_sessions(struct hp_member *member)
+{
+    HP_EACH (struct hp_leg, leg, &member->legs, in_member) {
+        bool needed = !leg->is_session || leg == member->session || leg == member->uplink ||
+                      leg == member->joining || !member->reachable;
+        for (struct hp_entry *at = member->runs.first; at && !needed; at = at->next)
+            needed = ((struct hp_run *)at->item)->session == leg->id;
+        if (!needed)
+            hp_leg_drop(leg);
+    }
+}
+
+static bool has_children(const struct hp_member *member)
+{
+    HP_EACH (struct hp_leg, leg, &member->held, in_holder)
+        if (leg->login || leg == leg->member->uplink || leg == leg->member->joining)
+            return true;
+    return false;
+}
+
+static bool is_wanted(struct hp_member *member)
+{
+    if (member->runs.count > 0 || (member->reachable && has_children(member)))
+        return true;
+    return !member->retired && !member->origin->node->retired &&
+           !hp_timer_reached(&member->timer, member->used_at + member->caller->settings.idle_timeout);
+}
+
+static void dismiss(struct hp_member *member)
+{
+    hp_note(member->origin, member->host, NULL, "dismissed");
+    hp_member_tell(member, 0, HP_BARE(GOODBYE, goodbye));
+    hp_index_remove(&member->origin->member_index, &member->incarnation);
+    member->dismissed = true;
+    member->dismissed_at = hp_now(member->origin);
+    unbind_names(member);
+    wake_placed(member);
+}
+
+static void judge(struct hp_member *member)
+{
+    const struct hp_settings *settings = &member->caller->settings;
+    hp_time patience = hp_member_patience(settings) + member->lost_after - settings->lost_after;
+
+    if (member->reachable)
+        return;
+    if (member->refused && !member->uplink && !member->session)
+        hp_fail(&member->gone, HP__CODE__DEAD, "its links have closed, and its port refuses");
+    else if (!member->welcomed && hp_timer_reached(&member->timer, member->made_at + settings->start_timeout))
+        hp_fail(&member->gone, HP__CODE__LINK, "its agent started, but no link to it opened");
+    else if (member->welcomed && !member->stalled &&
+             hp_timer_reached(&member->timer, member->cut_since + patience))
+        hp_fail(&member->gone, HP__CODE__LOST, "cut off for more than %g s", hp_seconds(member->lost_after));
+}
+
+static void advance(void *item)
+{
+    struct hp_member *member = item;
+
+    judge(member);
+    if (member->gone.code == HP__CODE__NONE && !member->dismissed && !is_wanted(member))
+        dismiss(member);
+    if (member->dismissed &&
+        (!member->reachable || hp_timer_reached(&member->timer, member->dismissed_at + HANGS_UP_WITHIN)))
+        hp_fail(&member->gone, HP__CODE__DEAD, "it has left");
+    if (member->gone.code != HP__CODE__NONE) {
+        struct hp_error why = member->gone;
+        hp_member_free(member, &why);
+    } else if (!member->dismissed) {
+        hp_member_sync(member);
+        hp_heal(member);
+        close_old_sessions(member);
+    }
+}
+
+struct hp_member *hp_member_new(struct hp_origin *origin, const char *host, uint64_t incarnation)
+{
+    struct hp_member *member = hp_alloc(sizeof *member);
+
+    member->incarnation = incarnation;
+    member->origin = origin;
+    member->timer = hp_origin_timer(origin, advance, member);
+    member->host = hp_strdup(host);
+    member->seat = origin->node->io.random(origin->node->io.context);
+    member->made_at = member->used_at = member->silent_since = member->cut_since = member->act_at =
+        hp_now(origin);
+    member->own_fault = true;
+    origin->budding++;
+    hp_index_add(&origin->member_index, &member->incarnation);
+    hp_list_append(&origin->members, &member->entry, member);
+    return member;
+}
+
+void hp_member_use(struct hp_member *member, struct hp_caller *caller)
+{
+    if (hp_is_root(member))
+        return;
+    hp_time lost_after = caller->settings.lost_after;
+    bool alone = member->runs.count <= 1 && member->held.count == 0;
+
+    hp_caller_set(&member->caller, caller);
+    if (member->login_caller && strcmp(member->login_caller->identity, caller->identity) == 0)
+        hp_caller_set(&member->login_caller, caller); /* Its credentials are fresher. */
+    member->lost_after = alone ? lost_after : HP_MAX(member->lost_after, lost_after);
+    /* A relay that gave up sooner would cut off this member too. */
+    for (struct hp_leg *leg = member->uplink; leg && !hp_is_root(leg->holder); leg = leg->holder->uplink) {
+        if (leg->holder->lost_after < lost_after) {
+            leg->holder->lost_after = lost_after;
+            leg->holder->sync_due = true;
+            hp_timer_soon(&leg->holder->timer);
+        }
+    }
+    member->login_at = HP_MIN(member->login_at, hp_now(member->origin));
+    hp_place_narrow(member, caller->settings.fanout);
+    hp_timer_soon(&member->timer);
+}
+
+void hp_member_logged_in(struct hp_member *member, const Hp__Answer *answer, struct hp_leg *session)
+{
+    hp_message_free(member->contact);
+    member->contact = hp_message_copy(answer->contact);
+    set_shares_home(member, answer->shares_home);
+    member->named_relay = hp_matches_any(member->login_caller->settings.relays, member->host);
+    member->introduced = !session;
+    if (session) {
+        session->state = HP__REPORT__STATE__ANSWERED;
+        hp_leg_lead_to(session, member);
+        member->session = session;
+    }
+    member->refused = false;
+    member->sync_due = true;
+    member->dial_at = hp_now(member->origin);
+    if (!member->caller)
+        hp_member_use(member, member->login_caller);
+    hp_place_check(member);
+    hp_place_offer(member);
+    wake_placed(member);
+    hp_timer_soon(&member->timer);
+}
+
+void hp_member_leaving(struct hp_member *member, bool busy)
+{
+    if (hp_is_root(member))
+        return;
+    if (!member->retired)
+        hp_note(member->origin, member->host, &member->runs, "the agent has retired");
+    member->retired = true;
+    member->busy = busy;
+    unbind_names(member);
+    wake_placed(member);
+    HP_EACH (struct hp_run, run, &member->runs, in_member)
+        hp_timer_soon(&run->timer);
+    hp_timer_soon(&member->timer);
+}

@@ -1,0 +1,123 @@
+/* What a host name, with one set of options, has turned out to mean. */
+#include <stdlib.h>
+
+#include "protocol/origin/private.h"
+
+#define NO_AGENT_REMEMBERED (60 * HP_SECOND)
+
+static hp_time age_of(const struct hp_name *name)
+{
+    return name->origin->node->clock - name->logged_in_at;
+}
+
+static void wake_runs(struct hp_name *name)
+{
+    HP_EACH (struct hp_run, run, &name->runs, in_name)
+        hp_timer_soon(&run->timer);
+    hp_timer_soon(&name->timer);
+}
+
+static void renew_in_time(struct hp_name *name)
+{
+    hp_time left = name->caller->settings.login_lifetime * 3 / 4 - age_of(name);
+
+    if (name->login || !name->used || hp_is_root(name->member) ||
+        !hp_timer_reached(&name->timer, hp_now(name->origin) + left))
+        return;
+    hp_note(name->origin, name->host, NULL, "renewing the login");
+    name->used = false;
+    name->login = hp_login_new(name->origin, name, NULL);
+}
+
+static void advance(void *item)
+{
+    struct hp_name *name = item;
+
+    if (name->no_agent.code != HP__CODE__NONE && hp_timer_reached(&name->timer, name->no_agent_until))
+        name->no_agent = (struct hp_error){ 0 };
+    if (name->member)
+        renew_in_time(name);
+    else if (name->runs.count == 0 && name->no_agent.code == HP__CODE__NONE)
+        hp_name_free(name);
+}
+
+struct hp_name *hp_name_find(struct hp_origin *origin, const char *host, struct hp_caller *caller)
+{
+    char *key = hp_format("%s\n%s", host, caller->identity);
+    struct hp_name *name = hp_dictionary_find(&origin->name_index, key);
+
+    if (name) {
+        free(key);
+    } else {
+        name = hp_alloc(sizeof *name);
+        name->key = key;
+        name->origin = origin;
+        name->timer = hp_origin_timer(origin, advance, name);
+        name->host = hp_strdup(host);
+        hp_dictionary_add(&origin->name_index, &name->key);
+        hp_list_append(&origin->names, &name->entry, name);
+    }
+    if (caller->request->kind == HP__REQUEST__KIND__UP) /* The user may have just installed it. */
+        name->no_agent = (struct hp_error){ 0 };
+    return name;
+}
+
+struct hp_member *hp_name_resolve(struct hp_name *name, struct hp_caller *caller)
+{
+    struct hp_member *member = name->member;
+
+    hp_caller_set(&name->caller, caller);
+    name->used = true;
+    if (member && (hp_is_root(member) || (!name->expired && age_of(name) < caller->settings.login_lifetime)))
+        return member;
+    if (!name->login)
+        name->login = hp_login_new(name->origin, name, NULL);
+    return NULL;
+}
+
+void hp_name_bind(struct hp_name *name, struct hp_member *member, const Hp__Answer *answer)
+{
+    hp_message_free(name->profile);
+    name->profile = answer->profile ? hp_message_copy(answer->profile) : NULL;
+    name->member = member;
+    name->logged_in_at = name->origin->node->clock - answer->age;
+    name->expired = false;
+    hp_list_append(&member->names, &name->in_member, name);
+    wake_runs(name);
+}
+
+void hp_name_unbind(struct hp_name *name)
+{
+    name->member = NULL;
+    hp_list_remove(&name->in_member);
+    hp_timer_soon(&name->timer);
+}
+
+void hp_name_login_failed(struct hp_name *name, const struct hp_caller *caller, const struct hp_error *error)
+{
+    name->used = false;
+    if (error->code == HP__CODE__NO_AGENT) {
+        name->no_agent = *error;
+        name->no_agent_until = hp_now(name->origin) + NO_AGENT_REMEMBERED;
+    } else {
+        /* A caller with other credentials, or more patience, gets a try of its own. */
+        HP_EACH (struct hp_run, run, &name->runs, in_name)
+            if (!run->member && hp_callers_log_in_alike(caller, run->call->caller))
+                hp_run_fail(run, error);
+    }
+    wake_runs(name);
+}
+
+void hp_name_free(struct hp_name *name)
+{
+    hp_login_free(name->login);
+    hp_dictionary_remove(&name->origin->name_index, &name->key);
+    hp_list_remove(&name->entry);
+    hp_list_remove(&name->in_member);
+    hp_timer_cancel(&name->timer);
+    hp_caller_set(&name->caller, NULL);
+    hp_message_free(name->profile);
+    free(name->host);
+    free(name->key);
+    free(name);
+}

@@ -1,0 +1,278 @@
+/* The origin's objects, and who may call what.
+ *
+ * A client makes a *call*, which has one *run* for each host. A run looks up a *name*; a *login* binds that
+ * name to a *member* of the tree; and *legs* are the links and sessions that lead to the member. Each object
+ * decides in its own timer callback (see timer.h), and only there is it freed by its own choice. */
+#pragma once
+
+#include "protocol/origin/origin.h"
+#include "protocol/settings.h"
+#include "protocol/stream.h"
+
+/* A request, kept for as long as something may have to log in on its behalf. */
+struct hp_caller {
+    unsigned holders;
+    Hp__Request *request;
+    struct hp_settings settings;
+    char *identity; /* All but the host of what makes two names the same. */
+};
+
+/* The origin's picture of a downlink. */
+struct hp_leg {
+    uint64_t id;
+    struct hp_member *holder; /* The dialling end. */
+    struct hp_member *member; /* The other end; NULL while `login` is under way. */
+    struct hp_login *login;
+    struct hp_entry in_holder, in_member;
+    bool is_session;
+    Hp__Report__State state;
+    Hp__Report__Health health;
+    hp_time made_at, quiet_since;
+};
+
+struct hp_member {
+    uint64_t incarnation;
+    struct hp_origin *origin;
+    struct hp_entry entry;
+    struct hp_timer timer;
+    char *host;
+    struct hp_caller *caller;       /* The latest to use it. */
+    struct hp_caller *login_caller; /* The one for which `host` means this agent. */
+    Hp__Contact *contact;
+    uint64_t seat, epoch;
+    hp_time clock_echo, clock_heard;
+    hp_time made_at, used_at, lost_after;
+    struct hp_list names, runs;
+    struct hp_index run_index;
+    bool shares_home, named_relay, introduced;
+    bool welcomed, sync_due, retire_asked, retired, busy, dismissed;
+    hp_time dismissed_at;
+    struct hp_error gone; /* Set once it is known to be dead. */
+
+    /* Where it hangs */
+    struct hp_list legs, held;
+    struct hp_leg *uplink;
+    struct hp_leg *session; /* The latest. */
+    size_t depth;
+    bool reachable;
+    bool stalled;   /* Out of reach, but a kernel on the way answers. */
+    bool own_fault; /* Out of reach because of its own uplink. */
+    bool doubted;   /* A Join went unanswered, so it may have left its uplink. */
+    hp_time silent_since, cut_since, act_at;
+
+    /* Where it should hang */
+    struct hp_member *place;
+    struct hp_entry in_place, in_open_places;
+    struct hp_list placed;
+    size_t promised; /* Places kept for logins that it is making. */
+    uint32_t placed_at_fanout;
+
+    /* Getting there */
+    struct hp_leg *dial, *joining;
+    struct hp_login *login;
+    hp_time join_sent_at, dial_at, login_at;
+    unsigned dial_failures, login_failures;
+    char *proven_address;
+    uint64_t proven_by; /* The incarnation that reached it there. */
+    bool refused;       /* That address has since refused that dialler. */
+};
+
+struct hp_name {
+    char *key;
+    struct hp_origin *origin;
+    struct hp_entry entry, in_member;
+    struct hp_timer timer;
+    char *host;
+    struct hp_caller *caller;
+    struct hp_list runs;
+    struct hp_login *login;
+    struct hp_member *member;
+    Hp__Profile *profile;
+    hp_time logged_in_at; /* On the clock. */
+    bool expired, used;
+    struct hp_error no_agent;
+    hp_time no_agent_until;
+};
+
+enum hp_run_state { HP_RUN_WAITING, HP_RUN_SENT, HP_RUN_STARTED, HP_RUN_HELD };
+
+struct hp_run {
+    uint64_t id;
+    struct hp_call *call;
+    size_t index;
+    char *host;
+    struct hp_timer timer;
+    struct hp_name *name;
+    struct hp_member *member;
+    struct hp_entry in_call, in_name, in_member;
+    enum hp_run_state state;
+    hp_time began_at, waiting_since, stop_by;
+    uint64_t attempt, ticket, session;
+    unsigned late_starts, new_agents;
+    bool start_due, through_ssh, noticed, input_closed;
+
+    bool ended;
+    uint32_t status, signal;
+    struct hp_error failure;
+
+    struct hp_sink outputs[HP_OUTPUTS];
+    struct hp_source control;
+    struct hp_cursor input_cursor, control_cursor;
+    struct hp_list introductions;
+};
+
+struct hp_call {
+    struct hp_origin *origin;
+    struct hp_entry entry;
+    struct hp_timer timer;
+    struct hp_caller *caller;
+    struct hp_link *client;
+    uint64_t id;
+    hp_time began_at;
+    uint32_t window;
+    struct hp_list runs;
+    struct hp_run **by_index;
+    size_t host_count;
+
+    struct hp_source input;
+    bool input_open, input_refused;
+
+    /* An introduction has no client: it answers a member, on behalf of one of its commands. */
+    struct hp_run *parent;
+    struct hp_entry in_parent;
+    uint64_t ask_id;
+};
+
+struct hp_origin {
+    struct hp_node *node;
+    struct hp_timer timer;
+    struct hp_buffer for_root; /* Frames to the root seat, which must not run inside our callbacks. */
+    struct hp_member root;
+    struct hp_list members, names, calls;
+    struct hp_index member_index, leg_index, ask_index;
+    struct hp_dictionary name_index;
+    uint64_t last_id;
+    uint32_t last_leg_id;
+
+    uint32_t fanout;
+    struct hp_list open_places;
+    hp_time move_period_end;
+    unsigned moves;
+
+    struct hp_list waiting_logins;
+    size_t sessions_here, logins_here, budding, home_relays;
+    bool relays_cannot_log_in;
+
+    struct hp_trace *trace;
+    size_t verbose_calls;
+};
+
+static inline hp_time hp_now(const struct hp_origin *origin)
+{
+    return origin->node->timers.now;
+}
+
+static inline bool hp_is_root(const struct hp_member *member)
+{
+    return member == &member->origin->root;
+}
+
+/* origin.c */
+struct hp_timer hp_origin_timer(struct hp_origin *origin, void (*callback)(void *item), void *item);
+/* Frames to a member that is out of reach are dropped; the Sync on its return makes up for them. */
+void hp_member_send(struct hp_member *member, const struct hp_frame *frame);
+void hp_member_tell(struct hp_member *member, uint64_t id, const Hp__Message *message);
+void hp_leg_tell_far_end(struct hp_leg *leg, const Hp__Message *message);
+
+/* trace.c: records an event, and shows it to the verbose callers among `runs`, which may be NULL. */
+HP_PRINTF(4)
+void hp_note(struct hp_origin *origin, const char *host, const struct hp_list *runs, const char *format, ...);
+HP_PRINTF(2) void hp_run_note(struct hp_run *run, const char *format, ...);
+void hp_trace_send(const struct hp_call *call);
+
+/* status.c */
+void hp_status_send(const struct hp_call *call);
+
+/* caller.c */
+struct hp_caller *hp_caller_new(const Hp__Request *request, struct hp_error *error);
+void hp_caller_set(struct hp_caller **holder, struct hp_caller *caller); /* NULL only lets go. */
+bool hp_callers_log_in_alike(const struct hp_caller *a, const struct hp_caller *b);
+
+/* call.c */
+struct hp_call *hp_call_new(struct hp_origin *origin, struct hp_caller *caller);
+void hp_call_free(struct hp_call *call);
+void hp_call_open_input(struct hp_call *call);
+
+/* introduction.c */
+void hp_introduction_ask(struct hp_member *asker, uint64_t id, const Hp__Ask *ask);
+void hp_introduction_answer(struct hp_run *run);
+
+/* run.c */
+void hp_run_new(struct hp_call *call, size_t index, const char *host, struct hp_member *member);
+void hp_run_free(struct hp_run *run);
+void hp_run_fail(struct hp_run *run, const struct hp_error *error);
+void hp_run_stop(struct hp_run *run, const struct hp_error *why);
+void hp_run_control(struct hp_run *run, uint8_t order);
+void hp_run_lose_member(struct hp_run *run, const struct hp_error *error);
+void hp_run_repeat(struct hp_run *run); /* After a Sync. */
+void hp_run_receive(struct hp_run *run, const struct hp_frame *frame, const Hp__Message *message);
+bool hp_run_send_input(struct hp_run *run); /* One frame, if there is one. */
+bool hp_run_is_sent(const struct hp_run *run);
+
+/* start.c */
+void hp_start_send(struct hp_run *run);
+
+/* name.c */
+struct hp_name *hp_name_find(struct hp_origin *origin, const char *host, struct hp_caller *caller);
+/* The name's member, if its login is fresh. Otherwise logs in, and wakes the name's runs afterwards. */
+struct hp_member *hp_name_resolve(struct hp_name *name, struct hp_caller *caller);
+void hp_name_bind(struct hp_name *name, struct hp_member *member, const Hp__Answer *answer);
+void hp_name_unbind(struct hp_name *name);
+void hp_name_login_failed(struct hp_name *name, const struct hp_caller *caller, const struct hp_error *error);
+void hp_name_free(struct hp_name *name);
+
+/* login.c: a login is for a name, or to find a member again. It clears its owner's pointer when it ends. */
+struct hp_login *hp_login_new(struct hp_origin *origin, struct hp_name *name, struct hp_member *member);
+void hp_login_free(struct hp_login *login); /* Accepts NULL. */
+void hp_login_wake(struct hp_login *login);
+void hp_login_note(struct hp_login *login, const char *text);
+void hp_login_answered(struct hp_login *login, const Hp__Answer *answer);
+void hp_login_failed(struct hp_login *login, const struct hp_error *error); /* Its leg has closed. */
+void hp_logins_resume(struct hp_origin *origin);
+
+/* member.c */
+struct hp_member *hp_member_new(struct hp_origin *origin, const char *host, uint64_t incarnation);
+void hp_member_free(struct hp_member *member, const struct hp_error *why);
+void hp_member_use(struct hp_member *member, struct hp_caller *caller);
+void hp_member_logged_in(struct hp_member *member, const Hp__Answer *answer, struct hp_leg *session);
+void hp_member_leaving(struct hp_member *member, bool busy);
+void hp_member_sync(struct hp_member *member); /* If one is due. */
+hp_time hp_member_patience(const struct hp_settings *settings);
+
+/* leg.c */
+struct hp_leg *hp_leg_new(struct hp_member *holder, const Hp__Message *order);
+void hp_leg_lead_to(struct hp_leg *leg, struct hp_member *member);
+void hp_leg_drop(struct hp_leg *leg);
+void hp_leg_closed(struct hp_leg *leg, const struct hp_error *error);
+void hp_leg_receive(struct hp_leg *leg, const Hp__Message *message);
+
+/* reach.c */
+void hp_reach_assess(struct hp_member *member, bool path_changed);
+bool hp_reach_passes(const struct hp_member *member, const struct hp_member *ancestor);
+hp_time hp_reach_suspect_at(const struct hp_member *member, hp_time suspect_after);
+
+/* heal.c */
+void hp_heal(struct hp_member *member);
+void hp_heal_welcomed(struct hp_member *member, const Hp__Welcome *welcome);
+void hp_heal_dial_failed(struct hp_member *member);
+void hp_heal_login_failed(struct hp_member *member, const struct hp_error *error);
+void hp_heal_repeat(struct hp_leg *leg); /* Its holder may have missed an order. */
+
+/* place.c */
+bool hp_may_relay(const struct hp_member *member);
+void hp_place_offer(struct hp_member *relay); /* It may have room now. */
+void hp_place_set(struct hp_member *member, struct hp_member *place);
+void hp_place_check(struct hp_member *member); /* Finds it a place, unless it has a good one. */
+void hp_place_narrow(struct hp_member *member, uint32_t fanout);
+struct hp_member *hp_place_find_detour(struct hp_member *member);
+struct hp_member *hp_place_find_delegate(struct hp_origin *origin, uint32_t fanout);

@@ -1,0 +1,456 @@
+/* One host of a call. WAITING for a member -> SENT -> STARTED -> a result.
+ *
+ * A run goes back from SENT to WAITING only when the target itself refuses the latest start. So a command
+ * runs at most once, and the state says which outcome a failure has. */
+#include <inttypes.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "protocol/origin/private.h"
+
+#define SSH_FORM_SPEAKS_AFTER (30 * HP_SECOND) /* Its stderr is the command's. */
+#define EXIT_TRAVELS_WITHIN (3 * HP_SECOND)
+enum { MOST_NEW_AGENTS = 8 };
+
+static const struct hp_settings *settings_of(const struct hp_run *run)
+{
+    return &run->call->caller->settings;
+}
+
+static const Hp__Request *request_of(const struct hp_run *run)
+{
+    return run->call->caller->request;
+}
+
+static hp_time now(const struct hp_run *run)
+{
+    return hp_now(run->call->origin);
+}
+
+bool hp_run_is_sent(const struct hp_run *run)
+{
+    return run->member && (run->state == HP_RUN_SENT || run->state == HP_RUN_STARTED);
+}
+
+static void attach(struct hp_run *run, struct hp_member *member)
+{
+    /* The runs of a call share an id, so that their frames merge; but two names may mean one member. */
+    bool taken = hp_index_find(&member->run_index, run->call->id) || run->attempt > 0;
+
+    run->id = taken ? ++member->origin->last_id : run->call->id;
+    run->member = member;
+    hp_index_add(&member->run_index, &run->id);
+    hp_list_append(&member->runs, &run->in_member, run);
+    hp_member_use(member, run->call->caller);
+}
+
+static void detach(struct hp_run *run)
+{
+    struct hp_member *member = run->member;
+
+    if (!member)
+        return;
+    hp_index_remove(&member->run_index, &run->id);
+    hp_list_remove(&run->in_member);
+    member->used_at = now(run);
+    hp_timer_soon(&member->timer);
+    run->member = NULL;
+}
+
+void hp_run_free(struct hp_run *run)
+{
+    HP_EACH (struct hp_call, introduction, &run->introductions, in_parent)
+        hp_call_free(introduction);
+    if (hp_run_is_sent(run))
+        hp_member_tell(run->member, run->id, HP_BARE(FORGET, forget));
+    detach(run);
+    hp_list_remove(&run->in_name);
+    if (run->name)
+        hp_timer_soon(&run->name->timer);
+    hp_list_remove(&run->in_call);
+    run->call->by_index[run->index] = NULL;
+    hp_timer_soon(&run->call->timer);
+    hp_timer_cancel(&run->timer);
+    hp_buffer_free(&run->control.kept);
+    free(run->host);
+    free(run);
+}
+
+void hp_run_fail(struct hp_run *run, const struct hp_error *error)
+{
+    if (run->ended)
+        return;
+    hp_fail(&run->failure, error->code, "%s", error->why);
+    run->ended = true;
+    hp_timer_soon(&run->timer);
+}
+
+static Hp__Outcome outcome_of(const struct hp_run *run)
+{
+    if (run->state == HP_RUN_STARTED)
+        return HP__OUTCOME__STARTED;
+    return run->state == HP_RUN_SENT ? HP__OUTCOME__UNKNOWN : HP__OUTCOME__NOT_STARTED;
+}
+
+static void finish(struct hp_run *run)
+{
+    Hp__Failure failure = hp_error_pack(&run->failure);
+    Hp__Result result = HP__RESULT__INIT;
+
+    if (failure.code != HP__CODE__NONE)
+        hp_run_note(run, "failed: %s [%s]", failure.why, hp_outcome_name(outcome_of(run)));
+    result.host = request_of(run)->n_hosts == 0 ? run->host : "";
+    result.status = run->status;
+    result.signal = run->signal;
+    result.failure = failure.code != HP__CODE__NONE ? &failure : NULL;
+    result.outcome = outcome_of(run);
+    result.busy = run->member && run->member->busy && request_of(run)->kind == HP__REQUEST__KIND__DOWN;
+    if (run->call->client)
+        hp_link_send_trailer(run->call->client, run->index, HP_MESSAGE(RESULT, result, &result));
+    else if (run->state != HP_RUN_HELD)
+        hp_introduction_answer(run);
+    hp_run_free(run);
+}
+
+/* Starts over from the name, after its agent turned out to be unusable. */
+static void find_another_agent(struct hp_run *run, const struct hp_error *error)
+{
+    detach(run);
+    if (!run->name || ++run->new_agents > MOST_NEW_AGENTS)
+        hp_run_fail(run, error);
+    else
+        hp_run_note(run, "%s; trying a new login", error->why);
+    hp_timer_soon(&run->timer);
+}
+
+void hp_run_lose_member(struct hp_run *run, const struct hp_error *error)
+{
+    bool was_dead = error->code == HP__CODE__DEAD;
+
+    if (!run->ended && request_of(run)->kind == HP__REQUEST__KIND__DOWN &&
+        (was_dead || run->member->dismissed))
+        run->ended = true;
+    else if (!run->ended && run->state == HP_RUN_WAITING && was_dead)
+        find_another_agent(run, error);
+    else
+        hp_run_fail(run, error);
+    detach(run);
+    hp_timer_soon(&run->timer);
+}
+
+static void no_agent(struct hp_run *run)
+{
+    const Hp__Request *request = request_of(run);
+    bool client_hands_over = request->ssh_form && !run->call->input_open;
+
+    if (request->kind == HP__REQUEST__KIND__DOWN) {
+        run->ended = true;
+    } else if (request->kind == HP__REQUEST__KIND__RUN && !client_hands_over && *request->ssh_path &&
+               settings_of(run)->bootstrap == HP_BOOTSTRAP_SSH) {
+        hp_run_note(run, "handing over to ssh: %s", run->name->no_agent.why);
+        run->through_ssh = true;
+        attach(run, &run->call->origin->root);
+    } else {
+        hp_run_fail(run, &run->name->no_agent);
+    }
+}
+
+static void find_member(struct hp_run *run)
+{
+    struct hp_name *name = run->name;
+
+    if (name->no_agent.code != HP__CODE__NONE) {
+        no_agent(run);
+        return;
+    }
+    struct hp_member *member = hp_name_resolve(name, run->call->caller);
+    if (member && name->profile && (name->profile->extras & request_of(run)->extras) &&
+        !run->call->input_open)
+        hp_run_fail(run, &(struct hp_error){ HP__CODE__FORWARDING,
+                                             "ssh's configuration asks for more than a command" });
+    else if (member)
+        attach(run, member);
+}
+
+static void ask_to_retire(struct hp_run *run)
+{
+    struct hp_member *member = run->member;
+    struct hp_node *node = member->origin->node;
+    Hp__Retire retire = HP__RETIRE__INIT;
+
+    retire.force = request_of(run)->force;
+    if (hp_is_root(member)) {
+        hp_node_retire(node, retire.force);
+        member->busy = !retire.force && hp_node_count_commands(node) > 0;
+    } else if (member->reachable && run->start_due) {
+        hp_member_tell(member, 0, HP_MESSAGE(RETIRE, retire, &retire));
+        member->retire_asked = true;
+        member->busy &= !retire.force;
+        run->start_due = false;
+    }
+    run->ended = hp_is_root(member) || member->dismissed || (member->retired && !run->start_due);
+}
+
+static void use_member(struct hp_run *run)
+{
+    Hp__Request__Kind kind = request_of(run)->kind;
+
+    hp_member_sync(run->member);
+    if (kind == HP__REQUEST__KIND__DOWN) {
+        ask_to_retire(run);
+    } else if (run->member->retired) {
+        find_another_agent(run, &(struct hp_error){ HP__CODE__SPAWN, "each agent there retires at once" });
+    } else if (run->member->reachable && kind == HP__REQUEST__KIND__RUN) {
+        run->state = HP_RUN_SENT;
+        run->start_due = true;
+        run->waiting_since = now(run);
+    } else if (run->member->reachable && run->call->parent) {
+        hp_introduction_answer(run);
+        run->state = HP_RUN_HELD;
+        run->ended = run->failure.code != HP__CODE__NONE;
+    } else {
+        run->ended = run->member->reachable;
+    }
+}
+
+bool hp_run_send_input(struct hp_run *run)
+{
+    struct hp_frame frame = { .id = run->id, .stream = HP_STDIN };
+
+    if (!hp_run_is_sent(run) || !run->member->reachable || run->start_due || run->input_closed ||
+        !hp_source_next(&run->call->input, &run->input_cursor, &frame))
+        return false;
+    hp_member_send(run->member, &frame);
+    return true;
+}
+
+static void send_what_is_due(struct hp_run *run)
+{
+    struct hp_frame frame = { .id = run->id, .stream = HP_CONTROL };
+
+    hp_member_sync(run->member);
+    if (run->start_due) {
+        hp_start_send(run);
+        hp_call_open_input(run->call);
+    }
+    run->start_due = false;
+    while (hp_source_next(&run->control, &run->control_cursor, &frame))
+        hp_member_send(run->member, &frame);
+    while (hp_run_send_input(run))
+        continue;
+}
+
+void hp_run_repeat(struct hp_run *run)
+{
+    run->start_due = run->state != HP_RUN_STARTED;
+    hp_cursor_rewind(&run->input_cursor, &run->call->input, 0);
+    hp_cursor_rewind(&run->control_cursor, &run->control, 0);
+    hp_timer_soon(&run->timer);
+}
+
+void hp_run_control(struct hp_run *run, uint8_t order)
+{
+    hp_buffer_add(&run->control.kept, &order, 1);
+    if (hp_control_ends_command(order) && run->stop_by == HP_NEVER)
+        run->stop_by = now(run) + 2 * settings_of(run)->kill_grace + EXIT_TRAVELS_WITHIN;
+    hp_timer_soon(&run->timer);
+}
+
+void hp_run_stop(struct hp_run *run, const struct hp_error *why)
+{
+    if (run->ended || run->failure.code != HP__CODE__NONE)
+        return;
+    run->failure = *why;
+    hp_run_control(run, HP_CONTROL_STOP);
+}
+
+HP_PRINTF(2) static void notify(struct hp_run *run, const char *format, ...)
+{
+    char text[200];
+    va_list arguments;
+    Hp__Event notice = HP__EVENT__INIT;
+
+    va_start(arguments, format);
+    vsnprintf(text, sizeof text, format, arguments);
+    va_end(arguments);
+    notice.host = run->host;
+    notice.text = text;
+    if (run->call->client)
+        hp_link_send_message(run->call->client, run->index, HP_MESSAGE(NOTICE, notice, &notice));
+}
+
+static void name_suspect(struct hp_run *run)
+{
+    const struct hp_member *member = run->member;
+    hp_time after =
+        HP_MAX(settings_of(run)->suspect_after, request_of(run)->ssh_form ? SSH_FORM_SPEAKS_AFTER : 0);
+
+    if (member->reachable && run->noticed) {
+        run->noticed = false;
+        notify(run, "answers again");
+    }
+    if (member->reachable || !member->welcomed || run->noticed ||
+        !hp_timer_reached(&run->timer, hp_reach_suspect_at(member, after)))
+        return;
+    run->noticed = true;
+    double silent = hp_seconds(now(run) - member->silent_since);
+    if (member->stalled && member->own_fault)
+        notify(run, "is stalled: silent for %.0f s, though its kernel answers; waiting", silent);
+    else
+        notify(run, "is suspect: silent for %.0f s; waiting up to %g s", silent,
+               hp_seconds(settings_of(run)->lost_after));
+}
+
+static void check_deadlines(struct hp_run *run)
+{
+    const struct hp_settings *settings = settings_of(run);
+    const struct hp_member *member = run->member;
+    struct hp_error error = { 0 };
+
+    if (settings->timeout > 0 && hp_timer_reached(&run->timer, run->began_at + settings->timeout)) {
+        struct hp_error timeout = { 0 };
+        hp_fail(&timeout, HP__CODE__TIMEOUT, "not done after %g s", hp_seconds(settings->timeout));
+        hp_run_stop(run, &timeout);
+    }
+    if (run->stop_by != HP_NEVER && (!hp_run_is_sent(run) || hp_timer_reached(&run->timer, run->stop_by)))
+        hp_fail(&error, HP__CODE__CANCELLED, "%s",
+                hp_run_is_sent(run) ? "its end was not confirmed" : "it had not begun");
+    else if (member && run->state < HP_RUN_STARTED &&
+             hp_timer_reached(&run->timer, run->waiting_since + settings->start_timeout))
+        hp_fail(&error, HP__CODE__SPAWN, "%s for %g s",
+                member->reachable ? "it has been starting" : "its agent has not answered",
+                hp_seconds(settings->start_timeout));
+    else if (member && !member->reachable && !member->stalled && member->welcomed &&
+             hp_timer_reached(&run->timer, member->cut_since + hp_member_patience(settings)))
+        hp_fail(&error, HP__CODE__LOST, "cut off for more than %g s", hp_seconds(settings->lost_after));
+    if (error.code != HP__CODE__NONE)
+        hp_run_fail(run, &error);
+}
+
+static void advance(void *item)
+{
+    struct hp_run *run = item;
+
+    if (!run->ended)
+        check_deadlines(run);
+    if (!run->ended && !run->member) {
+        find_member(run);
+        run->waiting_since = now(run);
+    }
+    if (!run->ended && run->member && run->state == HP_RUN_WAITING)
+        use_member(run);
+    if (!run->ended && hp_run_is_sent(run) && run->member->reachable)
+        send_what_is_due(run);
+    if (!run->ended && run->member) {
+        name_suspect(run);
+        check_deadlines(run);
+    }
+    if (run->ended)
+        finish(run);
+}
+
+void hp_run_new(struct hp_call *call, size_t index, const char *host, struct hp_member *member)
+{
+    struct hp_run *run = hp_alloc(sizeof *run);
+
+    run->call = call;
+    run->index = index;
+    run->host = hp_strdup(host);
+    run->timer = hp_origin_timer(call->origin, advance, run);
+    run->began_at = run->waiting_since = now(run);
+    run->stop_by = HP_NEVER;
+    run->start_due = true;
+    call->by_index[index] = run;
+    hp_list_append(&call->runs, &run->in_call, run);
+    if (member) {
+        attach(run, member);
+    } else {
+        run->name = hp_name_find(call->origin, host, call->caller);
+        hp_list_append(&run->name->runs, &run->in_name, run);
+    }
+    hp_timer_soon(&run->timer);
+}
+
+static void refused(struct hp_run *run, const Hp__Refusal *refusal)
+{
+    struct hp_member *member = run->member;
+    struct hp_error error = hp_error_unpack(refusal->failure);
+
+    run->state = HP_RUN_WAITING;
+    if (error.code == HP__CODE__LATE) {
+        hp_run_note(run, "%s; sending it again", error.why);
+        run->late_starts++;
+        member->clock_echo = refusal->clock;
+        member->clock_heard = member->origin->node->clock;
+        member->sync_due = !hp_is_root(member);
+    } else if (error.code == HP__CODE__RELOGIN || error.code == HP__CODE__RETIRED) {
+        if (error.code == HP__CODE__RETIRED)
+            hp_member_leaving(member, true);
+        else if (member->contact && run->ticket == member->contact->ticket)
+            run->name->expired = true;
+        error.code = HP__CODE__SPAWN;
+        find_another_agent(run, &error);
+    } else {
+        hp_run_fail(run, &error);
+    }
+    hp_run_repeat(run);
+}
+
+static void exited(struct hp_run *run, const Hp__Exit *exit)
+{
+    /* After a gap in the output, the coming Sync brings the rest, and the exit again. */
+    for (size_t i = 0; i < HP_OUTPUTS; i++)
+        if (exit->n_lengths != HP_OUTPUTS || exit->lengths[i] != run->outputs[i].received)
+            return;
+    run->status = HP_MIN(exit->status, 255);
+    run->signal = HP_MIN(exit->signal, 127);
+    run->ended = true;
+    hp_run_note(run, "command %" PRIu64 " ended with %s %" PRIu32, run->id, run->signal ? "signal" : "status",
+                run->signal ? run->signal : run->status);
+    if (exit->failure) {
+        struct hp_error error = hp_error_unpack(exit->failure);
+        hp_fail(&run->failure, error.code, "%s", error.why);
+    }
+    hp_timer_soon(&run->timer);
+}
+
+static void receive_stream(struct hp_run *run, const struct hp_frame *frame)
+{
+    struct hp_call *call = run->call;
+    struct hp_frame fresh = *frame;
+
+    if (frame->stream == HP_CONTROL) {
+        hp_cursor_ack(&run->control_cursor, &run->control, frame->offset);
+        hp_source_trim(&run->control, run->control_cursor.acked);
+    } else if (frame->stream == HP_STDIN) {
+        hp_cursor_ack(&run->input_cursor, &call->input, frame->offset);
+        run->input_closed |= frame->type == HP_FRAME_END;
+        hp_timer_soon(&call->timer);
+    } else if (frame->type != HP_FRAME_ACK &&
+               hp_sink_accept(&run->outputs[frame->stream], &fresh, call->window)) {
+        fresh.id = run->index;
+        hp_link_send(call->client, &fresh, NULL);
+    }
+}
+
+void hp_run_receive(struct hp_run *run, const struct hp_frame *frame, const Hp__Message *message)
+{
+    Hp__Message__BodyCase kind = message ? message->body_case : HP__MESSAGE__BODY__NOT_SET;
+    bool in_stream = frame->type > HP_FRAME_TRAILER;
+
+    if (run->ended || !hp_run_is_sent(run))
+        return;
+    if (kind == HP__MESSAGE__BODY_STARTED || kind == HP__MESSAGE__BODY_EXIT ||
+        (in_stream && frame->stream <= HP_STDERR)) {
+        if (run->state == HP_RUN_SENT && kind != HP__MESSAGE__BODY_EXIT)
+            hp_run_note(run, "command %" PRIu64 " started", run->id);
+        run->state = HP_RUN_STARTED;
+    }
+    if (in_stream)
+        receive_stream(run, frame);
+    else if (kind == HP__MESSAGE__BODY_EXIT)
+        exited(run, message->exit);
+    else if (kind == HP__MESSAGE__BODY_REFUSAL && run->state == HP_RUN_SENT && frame->offset == run->attempt)
+        refused(run, message->refusal);
+}

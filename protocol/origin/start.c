@@ -1,0 +1,111 @@
+/* What a target is told in order to start a run's command. */
+#include <fnmatch.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "protocol/base/text.h"
+#include "protocol/origin/private.h"
+
+/* A start that takes longer is refused, and sent again with twice the time if it is still wanted. */
+#define ARRIVES_WITHIN (2 * HP_SECOND)
+
+static void add_matching(struct hp_strings *chosen, const Hp__Request *request, char *const *patterns,
+                         size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        size_t fixed = strcspn(patterns[i], "*?[\\");
+        for (size_t j = 0; j < request->n_environment; j++) {
+            const char *variable = request->environment[j];
+            if (strncmp(variable, patterns[i], fixed) != 0)
+                continue;
+            char *name = hp_strndup(variable, strcspn(variable, "="));
+            if (fnmatch(patterns[i], name, 0) == 0)
+                hp_strings_add(chosen, variable);
+            free(name);
+        }
+    }
+}
+
+/* The first of two variables with one name wins. */
+static struct hp_strings environment_to_send(const Hp__Request *request, const Hp__Profile *profile)
+{
+    struct hp_strings chosen = { 0 };
+
+    hp_strings_add_all(&chosen, request->set_env, request->n_set_env);
+    if (profile)
+        hp_strings_add_all(&chosen, profile->set_env, profile->n_set_env);
+    add_matching(&chosen, request, request->send_env, request->n_send_env);
+    if (profile)
+        add_matching(&chosen, request, profile->send_env, profile->n_send_env);
+    return chosen;
+}
+
+static struct hp_strings ssh_arguments(const struct hp_run *run)
+{
+    const Hp__Request *request = run->call->caller->request;
+    struct hp_strings argv = { 0 };
+
+    hp_strings_add(&argv, request->ssh_path);
+    hp_strings_split(&argv, "-T -oBatchMode=yes -oClearAllForwardings=yes -oRemoteCommand=none", " ");
+    hp_strings_add_all(&argv, request->ssh_options, request->n_ssh_options);
+    for (size_t i = 0; i < request->n_send_env; i++)
+        hp_strings_take(&argv, hp_format("-oSendEnv=%s", request->send_env[i]));
+    hp_strings_add(&argv, "--");
+    hp_strings_add(&argv, run->host);
+    hp_strings_add(&argv, request->command);
+    return argv;
+}
+
+static hp_time deadline_of(const struct hp_run *run)
+{
+    const struct hp_origin *origin = run->call->origin;
+    hp_time timeout = run->call->caller->settings.timeout;
+    hp_time left = ARRIVES_WITHIN << HP_MIN(run->late_starts, 6);
+
+    if (timeout > 0)
+        left = HP_MIN(left, run->began_at + timeout - hp_now(origin));
+    /* A run that is being stopped only asks what became of its earlier start. */
+    return run->stop_by == HP_NEVER ? origin->node->clock + left : INT64_MIN / 2;
+}
+
+void hp_start_send(struct hp_run *run)
+{
+    struct hp_member *member = run->member;
+    const Hp__Request *request = run->call->caller->request;
+    const struct hp_settings *settings = &run->call->caller->settings;
+    struct hp_strings argv = { 0 }, environment = { 0 };
+    Hp__Start start = HP__START__INIT;
+
+    if (run->through_ssh) {
+        argv = ssh_arguments(run);
+        hp_strings_add_all(&environment, request->environment, request->n_environment);
+        start.directory = request->directory;
+    } else {
+        environment = environment_to_send(request, run->name->profile);
+        start.command = request->command;
+    }
+    start.argv = argv.at;
+    start.n_argv = argv.count;
+    start.environment = environment.at;
+    start.n_environment = environment.count;
+    start.deadline = deadline_of(run);
+    start.window = run->call->window;
+    start.has_stdin = request->has_stdin;
+    start.sweep_all = !request->ssh_form || request->launcher_daemon;
+    start.launcher_daemon = request->launcher_daemon;
+    start.kill_grace = settings->kill_grace;
+    start.lost_after = settings->lost_after;
+    start.idle_timeout = settings->idle_timeout;
+    start.raise_limits = (char *)settings->raise_limits;
+    start.traits = hp_is_root(member) ? request->traits : NULL;
+
+    run->ticket = member->contact ? member->contact->ticket : 0;
+    run->session = member->session ? member->session->id : 0;
+    hp_run_note(run, "starting command %" PRIu64 ", %zu links away", run->id, member->depth);
+    struct hp_frame frame = hp_message_frame(run->id, HP_MESSAGE(START, start, &start));
+    frame.offset = ++run->attempt;
+    hp_member_send(member, &frame);
+    hp_strings_free(&argv);
+    hp_strings_free(&environment);
+}

@@ -1,0 +1,347 @@
+/* A command on its target. The record is made before the process and kept until the origin forgets it, so a
+ * repeated start finds it and runs nothing. */
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "protocol/seat/seat.h"
+#include "protocol/stream.h"
+
+struct hp_command {
+    uint64_t id;
+    struct hp_seat *seat;
+    struct hp_entry entry;
+    struct hp_timer timer;
+    uint64_t synced, attempt;
+    void *process; /* NULL once it has ended. */
+    uint32_t window;
+    hp_time lost_after, idle_timeout;
+
+    bool started, exited, output_ended, input_closed;
+    struct {
+        bool started, exited, input_closed;
+    } told;
+    uint32_t status, signal;
+    struct hp_error failure;
+
+    struct hp_source outputs[HP_OUTPUTS];
+    struct hp_cursor cursors[HP_OUTPUTS];
+    struct hp_sink input, control;
+    struct hp_buffer unread;
+};
+
+static const struct hp_io *io_of(const struct hp_command *command)
+{
+    return &command->seat->node->io;
+}
+
+static void release(struct hp_command *command)
+{
+    if (command->process)
+        io_of(command)->release(command->process);
+    command->process = NULL;
+}
+
+static void stop(struct hp_command *command, const struct hp_error *why)
+{
+    if (!command->process || command->failure.code != HP__CODE__NONE)
+        return;
+    command->failure = *why;
+    io_of(command)->control(command->process, HP_CONTROL_STOP);
+}
+
+static void command_free(struct hp_command *command)
+{
+    struct hp_node *node = command->seat->node;
+
+    if (command->process && !(command->exited && command->output_ended))
+        io_of(command)->control(command->process, HP_CONTROL_STOP);
+    release(command);
+    node->idle_until = node->timers.now + command->idle_timeout;
+    hp_index_remove(&command->seat->command_index, &command->id);
+    hp_list_remove(&command->entry);
+    hp_timer_cancel(&command->timer);
+    for (size_t i = 0; i < HP_OUTPUTS; i++)
+        hp_buffer_free(&command->outputs[i].kept);
+    hp_buffer_free(&command->unread);
+    free(command);
+}
+
+static void send_mark(struct hp_command *command, enum hp_frame_type type, enum hp_stream stream,
+                      uint64_t offset)
+{
+    struct hp_frame frame = { .type = type, .stream = stream, .id = command->id, .offset = offset };
+
+    hp_seat_send(command->seat, &frame, NULL);
+}
+
+static void send_exit(struct hp_command *command)
+{
+    uint64_t lengths[] = { hp_source_length(&command->outputs[0]), hp_source_length(&command->outputs[1]) };
+    Hp__Failure failure = hp_error_pack(&command->failure);
+    Hp__Exit exit = HP__EXIT__INIT;
+
+    exit.status = command->status;
+    exit.signal = command->signal;
+    exit.lengths = lengths;
+    exit.n_lengths = HP_OUTPUTS;
+    exit.failure = failure.code != HP__CODE__NONE ? &failure : NULL;
+    struct hp_frame frame = hp_message_frame(command->id, HP_MESSAGE(EXIT, exit, &exit));
+    frame.type = HP_FRAME_TRAILER;
+    hp_seat_send(command->seat, &frame, NULL);
+}
+
+/* Whether `fact` is true and has not been told yet. It then counts as told. */
+static bool is_news(bool fact, bool *told)
+{
+    bool news = fact && !*told;
+
+    *told |= fact;
+    return news;
+}
+
+static void advance(void *item)
+{
+    struct hp_command *command = item;
+    bool done = command->exited && command->output_ended;
+
+    if (is_news(command->started && !done, &command->told.started))
+        hp_seat_tell(command->seat, command->id, HP_BARE(STARTED, started));
+    if (hp_sink_ack_due(&command->input, HP_INPUT_WINDOW))
+        send_mark(command, HP_FRAME_ACK, HP_STDIN, command->input.consumed);
+    if (is_news(command->input_closed && !done, &command->told.input_closed))
+        send_mark(command, HP_FRAME_END, HP_STDIN, 0);
+    for (enum hp_stream stream = HP_STDOUT; stream <= HP_STDERR; stream++) {
+        struct hp_frame frame = { .id = command->id, .stream = stream };
+        command->outputs[stream].ended = command->output_ended && !done; /* The exit says it too. */
+        while (hp_source_next(&command->outputs[stream], &command->cursors[stream], &frame))
+            hp_seat_send(command->seat, &frame, NULL);
+    }
+    if (is_news(done, &command->told.exited)) {
+        send_exit(command);
+        release(command);
+    }
+}
+
+static void refuse(struct hp_seat *seat, uint64_t id, uint64_t attempt, const struct hp_error *error)
+{
+    Hp__Failure failure = hp_error_pack(error);
+    Hp__Refusal refusal = HP__REFUSAL__INIT;
+
+    refusal.failure = &failure;
+    refusal.clock = seat->node->clock;
+    struct hp_frame frame = hp_message_frame(id, HP_MESSAGE(REFUSAL, refusal, &refusal));
+    frame.offset = attempt;
+    hp_seat_send(seat, &frame, NULL);
+}
+
+static bool may_start(const struct hp_seat *seat, const Hp__Start *start, struct hp_error *error)
+{
+    const struct hp_node *node = seat->node;
+
+    /* Calls that this agent took before it retired may still run here. */
+    if (node->retired && seat != node->root)
+        hp_fail(error, HP__CODE__RETIRED, "the agent has retired");
+    else if (node->clock > start->deadline + seat->clock_offset)
+        hp_fail(error, HP__CODE__LATE, "the start came too late");
+    return hp_seat_login_is_valid(seat, error);
+}
+
+static void spawn(struct hp_command *command, Hp__Start *start)
+{
+    struct hp_seat *seat = command->seat;
+    struct hp_error error = { 0 };
+    char parent[64], *environment[] = { parent };
+    Hp__Job job = HP__JOB__INIT;
+
+    snprintf(parent, sizeof parent, "HPROXY_PARENT=%" PRIx64 ".%" PRIx64, seat->id, command->id);
+    job.start = start;
+    job.inherited = seat->ticket ? seat->ticket->base : seat->node->own_base;
+    job.environment = environment;
+    job.n_environment = HP_COUNT(environment);
+    command->process = io_of(command)->spawn(io_of(command)->context, command, &job, &error);
+    if (!command->process)
+        hp_command_refused(command, &error);
+}
+
+void hp_command_start(struct hp_seat *seat, const struct hp_frame *frame, Hp__Start *start)
+{
+    struct hp_command *command = hp_index_find(&seat->command_index, frame->id);
+    struct hp_error error = { 0 };
+
+    if (command) {
+        command->attempt = frame->offset;
+        return;
+    }
+    if (!may_start(seat, start, &error)) {
+        refuse(seat, frame->id, frame->offset, &error);
+        return;
+    }
+    command = hp_alloc(sizeof *command);
+    command->id = frame->id;
+    command->seat = seat;
+    command->timer = (struct hp_timer){ .timers = &seat->node->timers, .callback = advance, .item = command };
+    command->attempt = frame->offset;
+    command->window = start->window;
+    command->lost_after = start->lost_after;
+    command->idle_timeout = start->idle_timeout;
+    command->input.ended = !start->has_stdin;
+    seat->lost_after = HP_MAX(seat->lost_after, start->lost_after);
+    hp_index_add(&seat->command_index, &command->id);
+    hp_list_append(&seat->commands, &command->entry, command);
+    spawn(command, start);
+}
+
+static void wake(struct hp_command *command)
+{
+    if (command->process)
+        io_of(command)->wake(command->process);
+}
+
+static void acknowledge(struct hp_command *command, size_t stream, uint64_t offset)
+{
+    hp_cursor_ack(&command->cursors[stream], &command->outputs[stream], offset);
+    hp_source_trim(&command->outputs[stream], command->cursors[stream].acked);
+    wake(command);
+}
+
+void hp_command_receive(struct hp_seat *seat, const struct hp_frame *frame)
+{
+    struct hp_command *command = hp_index_find(&seat->command_index, frame->id);
+    struct hp_frame fresh = *frame;
+
+    if (!command || !command->process)
+        return;
+    if (frame->type == HP_FRAME_ACK) {
+        if (frame->stream <= HP_STDERR)
+            acknowledge(command, frame->stream, frame->offset);
+    } else if (frame->stream == HP_CONTROL && hp_sink_accept(&command->control, &fresh, SIZE_MAX)) {
+        for (size_t i = 0; i < fresh.length; i++)
+            io_of(command)->control(command->process, fresh.payload[i]);
+        send_mark(command, HP_FRAME_ACK, HP_CONTROL, command->control.received);
+    } else if (frame->stream == HP_STDIN && !command->input_closed &&
+               hp_sink_accept(&command->input, &fresh, HP_INPUT_WINDOW)) {
+        hp_buffer_add(&command->unread, fresh.payload, fresh.length);
+        wake(command);
+    }
+}
+
+void hp_command_forget(struct hp_seat *seat, uint64_t id)
+{
+    struct hp_command *command = hp_index_find(&seat->command_index, id);
+
+    if (command)
+        command_free(command);
+}
+
+/* Makes the command say everything again that the origin may have missed. */
+static void repeat(struct hp_command *command, const Hp__Sync__Command *known)
+{
+    for (size_t i = 0; i < HP_MIN(HP_OUTPUTS, HP_MIN(known->n_received, known->n_consumed)); i++) {
+        acknowledge(command, i, known->consumed[i]);
+        hp_cursor_rewind(&command->cursors[i], &command->outputs[i], known->received[i]);
+    }
+    command->told.started = command->told.exited = command->told.input_closed = false;
+    command->input.acked = 0;
+    hp_timer_soon(&command->timer);
+}
+
+void hp_commands_sync(struct hp_seat *seat, const Hp__Sync *sync)
+{
+    for (size_t i = 0; i < sync->n_commands; i++) {
+        struct hp_command *command = hp_index_find(&seat->command_index, sync->commands[i]->id);
+        if (command) {
+            command->synced = seat->syncs;
+            repeat(command, sync->commands[i]);
+        }
+    }
+    HP_EACH (struct hp_command, command, &seat->commands, entry)
+        if (command->synced != seat->syncs)
+            command_free(command);
+}
+
+void hp_commands_cut_off(struct hp_seat *seat, hp_time cut_for)
+{
+    HP_EACH (struct hp_command, command, &seat->commands, entry)
+        if (cut_for > command->lost_after)
+            stop(command, &(struct hp_error){ HP__CODE__LOST, "it was cut off for longer than lost-after" });
+}
+
+void hp_commands_stop(struct hp_seat *seat, const struct hp_error *why)
+{
+    HP_EACH (struct hp_command, command, &seat->commands, entry)
+        stop(command, why);
+}
+
+void hp_commands_forget(struct hp_seat *seat)
+{
+    HP_EACH (struct hp_command, command, &seat->commands, entry)
+        command_free(command);
+}
+
+void hp_command_refused(struct hp_command *command, const struct hp_error *error)
+{
+    refuse(command->seat, command->id, command->attempt, command->failure.code ? &command->failure : error);
+    release(command);
+    command_free(command);
+}
+
+void hp_command_started(struct hp_command *command)
+{
+    command->started = true;
+    hp_timer_soon(&command->timer);
+}
+
+void hp_command_exited(struct hp_command *command, uint32_t status, uint32_t signal)
+{
+    command->exited = true;
+    command->status = status;
+    command->signal = signal;
+    hp_command_started(command);
+}
+
+void hp_command_failed(struct hp_command *command, const struct hp_error *error)
+{
+    hp_fail(&command->failure, error->code, "%s", error->why);
+}
+
+size_t hp_command_room(const struct hp_command *command, enum hp_stream stream)
+{
+    return command->window - command->outputs[stream].kept.length;
+}
+
+struct hp_buffer *hp_command_output(struct hp_command *command, enum hp_stream stream)
+{
+    return &command->outputs[stream].kept;
+}
+
+void hp_command_wrote(struct hp_command *command)
+{
+    hp_timer_soon(&command->timer);
+}
+
+void hp_command_output_ended(struct hp_command *command)
+{
+    command->output_ended = true;
+    hp_timer_soon(&command->timer);
+}
+
+const struct hp_buffer *hp_command_input(const struct hp_command *command, bool *ended)
+{
+    *ended = command->input.ended;
+    return &command->unread;
+}
+
+void hp_command_read(struct hp_command *command, size_t length)
+{
+    hp_buffer_drop(&command->unread, length);
+    command->input.consumed += length;
+    hp_timer_soon(&command->timer);
+}
+
+void hp_command_input_closed(struct hp_command *command)
+{
+    command->input_closed = true;
+    hp_buffer_free(&command->unread);
+    hp_timer_soon(&command->timer);
+}

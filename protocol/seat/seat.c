@@ -1,0 +1,184 @@
+#include "protocol/seat/seat.h"
+
+#include <stdlib.h>
+
+#include "protocol/origin/origin.h"
+
+/* An origin that lives dials again at once, so a short wait tells a dead one. A login can take longer. */
+#define REDIAL_WITHIN (3 * HP_SECOND)
+#define LOG_IN_AGAIN_WITHIN (15 * HP_SECOND)
+#define GOODBYE_WITHIN (10 * HP_SECOND)
+#define FIRST_SYNC_WITHIN (120 * HP_SECOND)
+
+struct hp_seat *hp_seat_new_root(struct hp_node *node)
+{
+    struct hp_seat *seat = hp_alloc(sizeof *seat);
+
+    seat->node = node;
+    return seat;
+}
+
+struct hp_seat *hp_seat_new(struct hp_node *node, uint64_t id, struct hp_ticket *ticket)
+{
+    struct hp_seat *seat = hp_seat_new_root(node);
+
+    seat->id = id;
+    seat->ticket = hp_ticket_hold(ticket);
+    seat->lost_after = FIRST_SYNC_WITHIN;
+    hp_index_add(&node->seat_index, &seat->id);
+    hp_list_append(&node->seats, &seat->entry, seat);
+    return seat;
+}
+
+static bool is_root(const struct hp_seat *seat)
+{
+    return seat == seat->node->root;
+}
+
+static void leave(struct hp_seat *seat, bool tree_is_gone)
+{
+    hp_commands_forget(seat);
+    hp_downlinks_close(seat, tree_is_gone);
+    if (seat->uplink)
+        hp_uplink_free(seat->uplink);
+    if (!is_root(seat))
+        hp_index_remove(&seat->node->seat_index, &seat->id);
+    hp_list_remove(&seat->entry);
+    hp_ticket_release(seat->ticket);
+    free(seat);
+}
+
+void hp_seat_free(struct hp_seat *seat)
+{
+    leave(seat, false);
+}
+
+void hp_seat_send(struct hp_seat *seat, const struct hp_frame *frame, const struct hp_path *path)
+{
+    if (is_root(seat))
+        hp_origin_receive(seat->node->origin, frame, path);
+    else if (seat->uplink)
+        hp_link_send(seat->uplink->link, frame, path);
+}
+
+void hp_seat_tell(struct hp_seat *seat, uint64_t id, const Hp__Message *message)
+{
+    struct hp_frame frame = hp_message_frame(id, message);
+
+    hp_seat_send(seat, &frame, NULL);
+}
+
+bool hp_seat_login_is_valid(const struct hp_seat *seat, struct hp_error *error)
+{
+    if (seat->ticket && seat->node->clock >= seat->ticket->expires)
+        hp_fail(error, HP__CODE__RELOGIN, "the login is older than login-lifetime");
+    return error->code == HP__CODE__NONE;
+}
+
+static void say_leaving(struct hp_seat *seat)
+{
+    Hp__Leaving leaving = HP__LEAVING__INIT;
+
+    leaving.busy = !seat->node->forced && hp_node_count_commands(seat->node) > 0;
+    hp_seat_tell(seat, 0, HP_MESSAGE(LEAVING, leaving, &leaving));
+}
+
+void hp_seat_retire(struct hp_seat *seat)
+{
+    if (seat->node->forced)
+        hp_commands_stop(seat, &(struct hp_error){ HP__CODE__STOPPED, "its agent was told to stop" });
+    say_leaving(seat);
+}
+
+static void sync_with_origin(struct hp_seat *seat, const Hp__Sync *sync)
+{
+    struct hp_node *node = seat->node;
+    struct hp_ticket *ticket = hp_ticket_find(node, sync->ticket);
+
+    if (ticket && hp_ticket_has_secret(ticket, sync->secret)) {
+        hp_ticket_hold(ticket)->used = true;
+        hp_ticket_release(seat->ticket);
+        seat->ticket = ticket;
+    }
+    seat->clock_offset = sync->clock_echo - sync->clock_heard;
+    seat->lost_after = sync->lost_after;
+    if (node->idle_until == 0)
+        node->idle_until = node->timers.now + sync->idle_timeout;
+    seat->syncs++;
+    hp_downlinks_sync(seat, sync);
+    hp_commands_sync(seat, sync);
+    if (node->retired)
+        say_leaving(seat);
+}
+
+static void obey(struct hp_seat *seat, const struct hp_frame *frame, const Hp__Message *message)
+{
+    switch (message->body_case) {
+    case HP__MESSAGE__BODY_SYNC:
+        sync_with_origin(seat, message->sync);
+        break;
+    case HP__MESSAGE__BODY_START:
+        hp_command_start(seat, frame, message->start);
+        break;
+    case HP__MESSAGE__BODY_FORGET:
+        hp_command_forget(seat, frame->id);
+        break;
+    case HP__MESSAGE__BODY_ANSWER:
+        hp_login_introduced(seat->node->origin, frame->id, message->answer);
+        break;
+    case HP__MESSAGE__BODY_RETIRE:
+        hp_node_retire(seat->node, message->retire->force);
+        break;
+    case HP__MESSAGE__BODY_GOODBYE:
+        leave(seat, true);
+        break;
+    default:
+        hp_downlink_obey(seat, frame->id, message);
+    }
+}
+
+void hp_seat_receive(struct hp_seat *seat, const struct hp_frame *frame, const Hp__Message *message,
+                     struct hp_path *path)
+{
+    if (path->depth > 0)
+        hp_downlink_forward(seat, frame, path);
+    else if (message)
+        obey(seat, frame, message);
+    else
+        hp_command_receive(seat, frame);
+}
+
+/* Only the origin's kernel closes its link in good order. A reset may come from a firewall, so it counts
+ * only if the login session has ended as well. */
+static bool origin_is_dead(const struct hp_seat *seat)
+{
+    bool closed = seat->closed_by == HP__CODE__HUNG_UP ||
+                  (seat->closed_by == HP__CODE__RESET && !seat->ticket->logged_in);
+    hp_time wait = seat->over_ssh ? LOG_IN_AGAIN_WITHIN : REDIAL_WITHIN;
+
+    return !seat->uplink && seat->direct && closed && seat->node->timers.now - seat->closed_at >= wait;
+}
+
+/* A retired agent waits for the origin's goodbye, as a start may be on its way; but not for ever. */
+static bool has_waited_to_leave(const struct hp_seat *seat)
+{
+    const struct hp_node *node = seat->node;
+    bool needed = seat->commands.count > 0 || seat->downlinks.count > 0;
+
+    return node->retired && (node->forced || !needed) &&
+           node->timers.now - node->retired_at >= GOODBYE_WITHIN;
+}
+
+void hp_seat_beat(struct hp_seat *seat)
+{
+    hp_time cut_for = is_root(seat) ? 0 : seat->word + seat->node->timers.now - seat->answered_at;
+
+    hp_downlinks_beat(seat, cut_for);
+    if (is_root(seat))
+        return;
+    hp_commands_cut_off(seat, cut_for);
+    if (origin_is_dead(seat))
+        leave(seat, true);
+    else if (cut_for > seat->lost_after || has_waited_to_leave(seat))
+        leave(seat, false);
+}

@@ -1,0 +1,53 @@
+/* Every setting, defined once for flags, variables, files and the wire. */
+#pragma once
+
+#include "protocol/base/timer.h"
+#include "protocol/error.h"
+
+enum hp_bootstrap { HP_BOOTSTRAP_SSH, HP_BOOTSTRAP_COMMAND, HP_BOOTSTRAP_LOCAL };
+
+struct hp_port_range {
+    uint16_t low, high; /* Both 0 for any port. */
+};
+
+/* The strings are borrowed from the texts that were parsed, and are never NULL. */
+struct hp_settings {
+    enum hp_bootstrap bootstrap;
+    const char *bootstrap_command, *agent_path, *runtime_dir, *relays, *interface, *raise_limits;
+    struct hp_port_range port_range;
+    uint32_t fanout, direct_logins, verbose;
+    hp_time connect_timeout, start_timeout, idle_timeout, login_lifetime;
+    hp_time suspect_after, lost_after, kill_grace, timeout;
+};
+
+enum {
+    HP_SETTING_IDENTITY = 1, /* Another value needs another login. */
+    HP_SETTING_REMOTE = 2,   /* The far end of a login needs it. */
+    HP_SETTING_ONE_CALL = 4, /* Nested calls do not inherit it. */
+};
+
+struct hp_setting {
+    const char *name, *fallback;
+    /* Returns what a good value looks like if `text` is none, else NULL. */
+    const char *(*parse)(const struct hp_setting *setting, const char *text, void *value);
+    size_t offset;
+    int64_t least;
+    unsigned flags;
+    const char *help;
+};
+
+extern const struct hp_setting hp_setting_table[];
+extern const size_t hp_setting_count;
+
+/* Letter case does not matter, and _ stands for -. Returns NULL for an unknown name. */
+const struct hp_setting *hp_setting_find(const char *name, size_t length);
+int hp_settings_set(struct hp_settings *settings, const struct hp_setting *setting, const char *text,
+                    struct hp_error *error);
+
+/* The defaults, changed by each NAME=VALUE. */
+int hp_settings_parse(struct hp_settings *settings, char *const *assignments, size_t count,
+                      struct hp_error *error);
+bool hp_assignment_has(const char *assignment, unsigned flag);
+
+/* The RLIMIT_* numbers that a raise-limits value names, as bits; -1 if it names something else. */
+int hp_limits_parse(const char *text);
