@@ -178,4 +178,6 @@ void hp_call_free(struct hp_call *call)
     hp_buffer_free(&call->input.kept);
     free(call->by_index);
     free(call);
+    if (origin->node->retired && origin->calls.count == 0)
+        hp_origin_retire(origin);
 }

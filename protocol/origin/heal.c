@@ -220,7 +220,8 @@ static void log_in_again(struct hp_member *member)
 static void fall_back_on_ssh(struct hp_member *member)
 {
     struct hp_leg *session = member->session;
-    bool tcp_failed = member->dial_failures > 0 || member->contact->n_addresses == 0;
+    bool tcp_never_worked = member->welcomed && !member->proven_address;
+    bool tcp_failed = tcp_never_worked || member->dial_failures > 0 || member->contact->n_addresses == 0;
 
     if (!session || !is_usable(session)) {
         if (tcp_failed && !member->stalled)

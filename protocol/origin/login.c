@@ -17,13 +17,13 @@ struct hp_login {
     uint64_t id;
     struct hp_origin *origin;
     struct hp_timer timer;
-    struct hp_entry in_queue;
+    struct hp_entry in_queue, in_asking;
     struct hp_caller *caller;
     struct hp_name *name;
     struct hp_member *member;
     enum way way;
     struct hp_leg *leg;
-    bool asking, relay_failed;
+    bool relay_failed;
     hp_time began_at, tried_at, retry_at;
     unsigned retries;
 };
@@ -56,9 +56,7 @@ static struct hp_leg *end_try(struct hp_login *login)
     struct hp_origin *origin = login->origin;
     struct hp_leg *leg = login->leg;
 
-    if (login->asking)
-        hp_index_remove(&origin->ask_index, &login->id);
-    login->asking = false;
+    hp_list_remove(&login->in_asking);
     if (!leg)
         return NULL;
     if (hp_is_root(leg->holder)) {
@@ -112,16 +110,27 @@ static struct hp_seat *parent_seat(const struct hp_login *login)
                                        : NULL;
 }
 
-static void ask_parent(struct hp_login *login, struct hp_seat *seat)
+static void send_ask(const struct hp_login *login, struct hp_seat *seat)
 {
     Hp__Ask ask = HP__ASK__INIT;
 
-    NOTE(login, "asking the origin of the parent command for an introduction");
     ask.host = (char *)host_of(login);
     ask.parent_command = login->caller->request->parent_command;
-    login->asking = true;
-    hp_index_add(&login->origin->ask_index, &login->id);
     hp_seat_tell(seat, login->id, HP_MESSAGE(ASK, ask, &ask));
+}
+
+static void ask_parent(struct hp_login *login, struct hp_seat *seat)
+{
+    NOTE(login, "asking the origin of the parent command for an introduction");
+    hp_list_append(&login->origin->asking_logins, &login->in_asking, login);
+    send_ask(login, seat);
+}
+
+void hp_logins_ask_again(struct hp_origin *origin, struct hp_seat *seat)
+{
+    HP_EACH (struct hp_login, login, &origin->asking_logins, in_asking)
+        if (parent_seat(login) == seat)
+            send_ask(login, seat);
 }
 
 static void log_in_from(struct hp_login *login, struct hp_member *holder)
@@ -247,7 +256,7 @@ static void advance(void *item)
         NOTE(login, "%s is out of reach; logging in from here", login->leg->holder->host);
         abandon_try(login);
         try_another_way(login, HERE);
-    } else if (login->leg || login->asking) {
+    } else if (login->leg || login->in_asking.list) {
         if (!hp_timer_reached(&login->timer, login->tried_at + limit))
             return;
         hp_fail(&error, HP__CODE__SLOW, "the login has not finished in %g s", hp_seconds(limit));
@@ -324,9 +333,17 @@ void hp_login_answered(struct hp_login *login, const Hp__Answer *answer)
     hp_login_free(login);
 }
 
+static struct hp_login *find_asking(struct hp_origin *origin, uint64_t id)
+{
+    HP_EACH (struct hp_login, login, &origin->asking_logins, in_asking)
+        if (login->id == id)
+            return login;
+    return NULL;
+}
+
 void hp_login_introduced(struct hp_origin *origin, uint64_t id, const Hp__Answer *answer)
 {
-    struct hp_login *login = hp_index_find(&origin->ask_index, id);
+    struct hp_login *login = find_asking(origin, id);
     struct hp_error error = hp_error_unpack(answer->failure);
 
     if (login && answer->contact)

@@ -138,7 +138,8 @@ static bool is_wanted(struct hp_member *member)
 {
     if (member->runs.count > 0 || (member->reachable && has_children(member)))
         return true;
-    return !member->retired && !member->origin->node->retired &&
+    bool origin_is_done = member->origin->node->retired && member->origin->calls.count == 0;
+    return !member->retired && !origin_is_done &&
            !hp_timer_reached(&member->timer, member->used_at + member->caller->settings.idle_timeout);
 }
 

@@ -15,3 +15,4 @@ void hp_call_serve(struct hp_origin *origin, struct hp_link *client, const Hp__R
 
 /* Another origin's reply to an Ask of ours. */
 void hp_login_introduced(struct hp_origin *origin, uint64_t id, const Hp__Answer *answer);
+void hp_logins_ask_again(struct hp_origin *origin, struct hp_seat *seat); /* After a Sync there. */

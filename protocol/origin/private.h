@@ -149,7 +149,7 @@ struct hp_origin {
     struct hp_buffer for_root; /* Frames to the root seat, which must not run inside our callbacks. */
     struct hp_member root;
     struct hp_list members, names, calls;
-    struct hp_index member_index, leg_index, ask_index;
+    struct hp_index member_index, leg_index;
     struct hp_dictionary name_index;
     uint64_t last_id;
     uint32_t last_leg_id;
@@ -159,7 +159,7 @@ struct hp_origin {
     hp_time move_period_end;
     unsigned moves;
 
-    struct hp_list waiting_logins;
+    struct hp_list waiting_logins, asking_logins;
     size_t sessions_here, logins_here, budding, home_relays;
     bool relays_cannot_log_in;
 

@@ -200,6 +200,7 @@ static void use_member(struct hp_run *run)
     if (kind == HP__REQUEST__KIND__DOWN) {
         ask_to_retire(run);
     } else if (run->member->retired) {
+        hp_member_leaving(run->member, run->member->busy); /* A login may have named it since it said so. */
         find_another_agent(run, &(struct hp_error){ HP__CODE__SPAWN, "each agent there retires at once" });
     } else if (run->member->reachable && kind == HP__REQUEST__KIND__RUN) {
         run->state = HP_RUN_SENT;

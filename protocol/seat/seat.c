@@ -107,6 +107,7 @@ static void sync_with_origin(struct hp_seat *seat, const Hp__Sync *sync)
     seat->syncs++;
     hp_downlinks_sync(seat, sync);
     hp_commands_sync(seat, sync);
+    hp_logins_ask_again(node->origin, seat);
     if (node->retired)
         say_leaving(seat);
 }
