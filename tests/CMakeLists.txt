@@ -1,0 +1,15 @@
+file(GLOB simulator_sources CONFIGURE_DEPENDS sim/*.c)
+add_executable(simulate ${simulator_sources})
+target_link_libraries(simulate PRIVATE protocol PkgConfig::PROTOBUF_C)
+add_test(NAME simulate COMMAND simulate --count 400)
+add_test(NAME simulate-large COMMAND simulate --hosts 1000)
+
+pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
+file(GLOB unit_sources CONFIGURE_DEPENDS unit/*.c)
+foreach(source ${unit_sources})
+  get_filename_component(name ${source} NAME_WE)
+  add_executable(test-${name} ${source})
+  target_link_libraries(test-${name} PRIVATE
+    proxy agent system protocol PkgConfig::CLIENT_LIBS PkgConfig::PROTOBUF_C PkgConfig::CMOCKA)
+  add_test(NAME ${name} COMMAND test-${name})
+endforeach()

@@ -1,0 +1,102 @@
+/* When a command may fail. Only what befalls its own host, its caller's, or the way between the two counts:
+ * no fault of a relay is an excuse. */
+#include "tests/sim/fault.h"
+#include "tests/sim/workload.h"
+
+#define ANY_KIND(a, b) (1U << (a) | 1U << (b))
+#define KIND(kind) ANY_KIND(kind, kind)
+#define CUTS ANY_KIND(ISOLATE, PART_PAIR)
+
+/* Retransmissions back off, so an outage is felt for up to twice its length. That halves each limit. */
+#define CONNECT_TIMEOUT (15 * HP_SECOND)
+#define START_TIMEOUT (120 * HP_SECOND)
+#define REPLACED_WITHIN (15 * HP_SECOND)
+#define NEWS_TRAVELS_WITHIN (HP_SECOND / 10)
+
+static bool is_felt(const struct fault *fault, unsigned kinds, hp_time from, hp_time until)
+{
+    return (kinds & KIND(fault->kind)) && fault->at <= until && from <= fault->at + 2 * fault->length;
+}
+
+/* How long faults of these kinds have hindered two hosts, or any if `a` is NULL, counting those felt since
+ * then. */
+static hp_time hindrance(unsigned kinds, const struct host *a, const struct host *b, hp_time since)
+{
+    hp_time sum = 0;
+
+    HP_EACH (struct fault, fault, &faults, entry) {
+        bool is_cut = CUTS & KIND(fault->kind);
+        bool concerns =
+            !a || (is_cut ? fault_lies_between(fault, a, b) : fault_hits(fault, a) || fault_hits(fault, b));
+        if (concerns && is_felt(fault, kinds, since, now()))
+            sum += HP_MIN(fault->length, now() - fault->at);
+    }
+    return sum;
+}
+
+bool any_agent_was_frozen(hp_time since)
+{
+    return hindrance(KIND(FREEZE), NULL, NULL, since) > 0;
+}
+
+bool agent_was_ended(const struct host *host, hp_time since)
+{
+    HP_EACH (struct fault, fault, &faults, entry)
+        if (fault_hits(fault, host) && is_felt(fault, ANY_KIND(KILL, FORCE_OUT), since, now()))
+            return true;
+    return false;
+}
+
+/* The exception that seat.c describes: an origin's session has closed, and the origin could not come back. */
+static bool seemed_dead(const struct host *origin, hp_time since)
+{
+    HP_EACH (struct fault, drop, &faults, entry) {
+        if (!is_felt(drop, KIND(DROP_SESSIONS), since - REPLACED_WITHIN, now()))
+            continue;
+        HP_EACH (struct fault, fault, &faults, entry) {
+            bool keeps_away = fault_hits(fault, origin) || fault->other == origin ||
+                              (fault->kind != FREEZE && fault_hits(drop, fault->host));
+            if (keeps_away && is_felt(fault, CUTS | KIND(FREEZE), drop->at, drop->at + REPLACED_WITHIN))
+                return true;
+        }
+    }
+    return false;
+}
+
+/* Where hosts cannot log in to each other, a nested call needs an introduction and an open port. */
+static bool has_no_way_in(const struct trial *trial)
+{
+    const struct host *from = trial->call->plan.from, *to = trial->host;
+
+    return world.only_first_logs_in && from->index > 0 && from != to &&
+           (!from->shares_home || !to->shares_home || to->index == 0 || to->firewall != OPEN_PORTS);
+}
+
+static bool is_excused(const struct trial *trial, const struct host *origin, Hp__Outcome outcome)
+{
+    const struct host *target = trial->host;
+    /* A start may be sent to an agent whose end is not yet known. */
+    hp_time since = trial->call->plan.at;
+    hp_time news_lag = NEWS_TRAVELS_WITHIN + 2 * hindrance(CUTS | ANY_KIND(FREEZE, DELAY), NULL, NULL, since);
+    hp_time cut = hindrance(CUTS, origin, target, since);
+
+    if (agent_was_ended(target, since - news_lag) || agent_was_ended(origin, since) ||
+        cut >= world.lost_after / 2 || seemed_dead(origin, since))
+        return true;
+    return outcome != HP__OUTCOME__STARTED &&
+           (cut >= CONNECT_TIMEOUT / 2 - HP_SECOND / 2 ||
+            hindrance(KIND(FREEZE), target, target, since) >= START_TIMEOUT / 2);
+}
+
+bool failure_is_excused(const struct trial *trial, const Hp__Result *result)
+{
+    const struct call *call = trial->call;
+
+    if (has_no_way_in(trial) || is_excused(trial, call->plan.from, result->outcome))
+        return true;
+    /* An introduction rests on the origin of the parent command. */
+    const struct host *introducer =
+        call->parent && world.only_first_logs_in ? call->parent->call->plan.from : NULL;
+    return introducer && (is_excused(trial, introducer, result->outcome) ||
+                          is_excused(call->parent, introducer, result->outcome));
+}

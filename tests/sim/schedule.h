@@ -1,0 +1,18 @@
+/* From a seed to a cluster, its calls and its faults. */
+#pragma once
+
+#include "tests/sim/world.h"
+
+/* The worst seen, in schedules whose one fault strikes a cluster at steady work. */
+struct figures {
+    hp_time death_reported, silence_named, children_resumed;
+};
+
+/* Each plays one schedule to its end, and exits at the first broken promise. `hosts` may be 0, for any
+ * number. */
+void schedule_play(uint64_t seed, size_t hosts, struct figures *figures);
+void schedule_play_without_faults(size_t hosts);
+
+/* drill.c */
+void drill_plan(void);
+void drill_judge(struct figures *figures);

@@ -1,0 +1,128 @@
+/* sshd, and the two processes of a login. The first exchange earns a ticket; the second opens the channel. */
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "tests/sim/network.h"
+
+struct session {
+    struct hp_downlink *downlink;
+    uint32_t wanted_pid;
+    struct hp_ticket *ticket;
+    Hp__Contact contact;
+    uint8_t secret[HP_SECRET_SIZE];
+    bool answered;
+};
+
+static bool is_to_own_host(const struct connection *connection)
+{
+    return connection->near.host == connection->far.host;
+}
+
+static Hp__Code accept_login(struct connection *connection)
+{
+    const struct session *session = connection->state;
+    struct host *host = connection->far.host;
+
+    if (is_to_own_host(connection)) {
+        socket_give(&connection->far, connection->near.task.agent);
+        return HP__CODE__NONE;
+    }
+    if (random_below(100) < world.busy_percent)
+        return HP__CODE__BUSY;
+    if (world.only_first_logs_in && connection->near.host->index > 0)
+        return HP__CODE__DENIED;
+    struct agent *agent = session->wanted_pid ? agent_with_pid(host, session->wanted_pid) : agent_on(host);
+    if (!agent)
+        return HP__CODE__DEAD;
+    socket_give(&connection->far, agent);
+    return HP__CODE__NONE;
+}
+
+static void arrive(struct socket *socket, struct session *session)
+{
+    static const Hp__Base base = HP__BASE__INIT;
+
+    for (size_t i = 0; i < sizeof session->secret; i++)
+        session->secret[i] = (uint8_t)random_bits();
+    session->ticket = hp_ticket_issue(socket->task.agent->node, session->secret, &base, world.login_lifetime);
+    session->contact = hp_ticket_contact(session->ticket);
+    session->contact.secret.data = session->secret;
+    socket_greet(socket);
+}
+
+static void report_answer(const struct connection *connection, struct session *session)
+{
+    char address[32], *addresses[] = { address };
+    Hp__Contact contact = session->contact;
+    Hp__Answer answer = HP__ANSWER__INIT;
+
+    snprintf(address, sizeof address, "%zu:%u", connection->far.host->index, contact.pid);
+    contact.addresses = addresses;
+    contact.n_addresses = HP_COUNT(addresses);
+    answer.own_host = is_to_own_host(connection);
+    answer.contact = answer.own_host ? NULL : &contact;
+    answer.shares_home = connection->near.host->shares_home && connection->far.host->shares_home;
+    session->answered = true;
+    hp_downlink_answered(session->downlink, &answer);
+}
+
+static void greeted(struct socket *socket)
+{
+    struct session *session = socket->connection->state;
+
+    if (session->answered)
+        tcp_shake_hands(socket, session->contact.ticket, "");
+    else if (socket == &socket->connection->far)
+        arrive(socket, session);
+    else
+        report_answer(socket->connection, session);
+}
+
+static void failed(struct socket *socket, const struct hp_error *error)
+{
+    static const struct hp_error dropped = { HP__CODE__BUSY, "the connection was dropped before the login" };
+    const struct session *session = socket->connection->state;
+    bool was_dropped =
+        !session->answered && (error->code == HP__CODE__HUNG_UP || error->code == HP__CODE__RESET);
+
+    if (socket == &socket->connection->near)
+        hp_downlink_ended(session->downlink, was_dropped ? &dropped : error);
+}
+
+static void closing(struct socket *socket)
+{
+    const struct session *session = socket->connection->state;
+
+    if (socket == &socket->connection->far && session->ticket)
+        hp_ticket_logged_out(session->ticket);
+}
+
+const struct service ssh_service = { "ssh", accept_login, greeted, failed, closing };
+
+/* The host called nI also answers to nI.cluster. */
+void *ssh_log_in(void *context, struct hp_downlink *downlink, const Hp__Login *login, struct hp_error *error)
+{
+    struct agent *agent = context;
+    struct session *session = hp_alloc(sizeof *session);
+    struct host *host = &world.hosts[strtoul(login->host + 1, NULL, 10)];
+    struct connection *connection = connection_new(&ssh_service, session, agent->host, host);
+
+    (void)error;
+    session->downlink = downlink;
+    session->wanted_pid = login->pid;
+    connection->connect_by = now() + login->connect_timeout;
+    connection->set_up_time = random_time(30 * HP_MILLISECOND, 60 * HP_MILLISECOND);
+    socket_give(&connection->near, agent);
+    return &connection->near;
+}
+
+void ssh_open_channel(void *session, struct hp_link *link)
+{
+    socket_carry(session, link);
+    socket_greet(session);
+}
+
+void ssh_log_out(void *session)
+{
+    socket_close(session);
+}

@@ -1,0 +1,65 @@
+/* An agent's port. Its address is HOST-INDEX:PID. */
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "tests/sim/network.h"
+
+struct dial {
+    uint64_t ticket_id;
+    uint32_t pid;
+    char address[32];
+};
+
+/* Stands for TLS: the far end needs the ticket, and the near end then hears that the link is open. */
+void tcp_shake_hands(struct socket *socket, uint64_t ticket_id, const char *address)
+{
+    const struct connection *connection = socket->connection;
+    struct hp_node *node = socket->task.agent->node;
+    struct hp_ticket *ticket = hp_ticket_find(node, ticket_id);
+
+    socket->flowing = true;
+    if (socket == &connection->near) {
+        hp_link_opened(socket->link, hp_node_now(node), address);
+    } else if (ticket) {
+        socket_greet(socket);
+        socket_carry(socket, hp_ticket_admit(ticket, connection->service == &ssh_service));
+    } else {
+        socket_close(socket);
+    }
+}
+
+static Hp__Code accept_dial(struct connection *connection)
+{
+    const struct dial *dial = connection->state;
+    struct agent *agent = agent_with_pid(connection->far.host, dial->pid);
+
+    if (!agent || connection->far.host->firewall == REJECTS_ALL_BUT_SSH)
+        return HP__CODE__REFUSED;
+    socket_give(&connection->far, agent);
+    return HP__CODE__NONE;
+}
+
+static void greeted(struct socket *socket)
+{
+    const struct dial *dial = socket->connection->state;
+
+    tcp_shake_hands(socket, dial->ticket_id, dial->address);
+}
+
+const struct service tcp_service = { .name = "tcp", .accept = accept_dial, .greeted = greeted };
+
+void tcp_dial(void *context, struct hp_link *link, const Hp__Dial *order)
+{
+    struct agent *agent = context;
+    struct dial *dial = hp_alloc(sizeof *dial);
+    struct host *host = &world.hosts[strtoul(order->contact->addresses[0], NULL, 10)];
+    struct connection *connection = connection_new(&tcp_service, dial, agent->host, host);
+
+    dial->ticket_id = order->contact->ticket;
+    dial->pid = order->contact->pid;
+    snprintf(dial->address, sizeof dial->address, "%s", order->contact->addresses[0]);
+    connection->filtered = host->firewall == DROPS_ALL_BUT_SSH;
+    connection->set_up_time = HP_MILLISECOND;
+    socket_give(&connection->near, agent);
+    socket_carry(&connection->near, link);
+}

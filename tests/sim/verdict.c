@@ -1,0 +1,102 @@
+/* The promises that hold whatever the faults. */
+#include <inttypes.h>
+#include <stdarg.h>
+#include <stdio.h>
+
+#include "tests/sim/workload.h"
+
+#define LATEST_START (10 * HP_SECOND) /* After a report that left the outcome unknown. */
+
+void trial_violation(const struct trial *trial, const char *format, ...)
+{
+    char text[1024];
+    va_list arguments;
+
+    va_start(arguments, format);
+    vsnprintf(text, sizeof text, format, arguments);
+    va_end(arguments);
+    violation("call %" PRIu64 " on %s: %s", trial->call->id, trial->host->name, text);
+}
+
+void judge_start(const struct trial *trial)
+{
+    if (trial->ran)
+        trial_violation(trial, "it ran twice");
+    if (trial->reported_at && trial->outcome == HP__OUTCOME__NOT_STARTED)
+        trial_violation(trial, "it ran after it was reported as not started");
+    if (trial->reported_at && now() - trial->reported_at > LATEST_START)
+        trial_violation(trial, "it ran long after it was given up on");
+}
+
+static void judge_success(const struct trial *trial, const Hp__Result *result)
+{
+    if (!trial->ran || trial->running || trial->stopped)
+        trial_violation(trial, "a failure was reported as a success");
+    if (result->status != trial->status || result->signal != trial->signal)
+        trial_violation(trial, "status %u was reported as %u", trial->status, result->status);
+    for (size_t i = 0; i < HP_OUTPUTS; i++)
+        if (trial->received[i] != trial->written[i])
+            trial_violation(trial, "%zu bytes of %zu arrived", trial->received[i], trial->written[i]);
+}
+
+static bool was_asked_for(const struct trial *trial, Hp__Code code)
+{
+    const struct call *call = trial->call;
+
+    return (code == HP__CODE__SPAWN && trial->refused) ||
+           (code == HP__CODE__CANCELLED && call->interrupted) ||
+           (code == HP__CODE__TIMEOUT && call->plan.ending == TIMES_OUT &&
+            now() >= call->plan.at + call->plan.duration);
+}
+
+static void judge_failure(const struct trial *trial, const Hp__Result *result)
+{
+    const Hp__Failure *failure = result->failure;
+
+    if (!was_asked_for(trial, failure->code) && !failure_is_excused(trial, result))
+        trial_violation(trial, "it was healthy, but failed: %s [%s]", failure->why,
+                        hp_outcome_name(result->outcome));
+    /* A frozen target cannot act, and one below a frozen relay must not. */
+    if (failure->code == HP__CODE__LOST && trial->running && !trial->stopped &&
+        !any_agent_was_frozen(trial->call->plan.at))
+        trial_violation(trial, "it was reported lost while it still ran");
+}
+
+void judge_result(const struct trial *trial, const Hp__Result *result)
+{
+    if (trial->reported_at)
+        trial_violation(trial, "it has two results");
+    if (result->outcome == (trial->ran ? HP__OUTCOME__NOT_STARTED : HP__OUTCOME__STARTED))
+        trial_violation(trial, "it was wrongly reported as %s", hp_outcome_name(result->outcome));
+    if (result->failure)
+        judge_failure(trial, result);
+    else if (trial->call->plan.kind == HP__REQUEST__KIND__RUN)
+        judge_success(trial, result);
+}
+
+void judge_hang_up(const struct call *call)
+{
+    if (!agent_was_ended(call->plan.from, call->plan.at))
+        violation("the agent hung up on call %" PRIu64, call->id);
+}
+
+/* An agent's processes, sessions and links end with it, and the sanitizer finds any that it has lost track
+ * of. */
+void judge_remains(void)
+{
+    HP_EACH (struct call, call, &calls, entry) {
+        for (size_t i = 0; i < call->plan.count; i++) {
+            if (call->trials[i].running)
+                trial_violation(&call->trials[i], "it still runs");
+            if (!call->ended && !call->trials[i].reported_at)
+                trial_violation(&call->trials[i], "it has no result");
+        }
+        if (!call->ended)
+            violation("call %" PRIu64 " has not ended", call->id);
+    }
+    for (size_t i = 0; i < world.host_count; i++)
+        if (world.hosts[i].agents.count > 0)
+            violation("an agent is left on %s", world.hosts[i].name);
+    if (world.timers.count > 0)
+        violation("a connection is left");
+}
