@@ -17,6 +17,39 @@ test_values_and_words_arrive_unchanged_at_any_depth() {
     done
 }
 
+bed lab 3
+
+test_where_no_agent_can_run_the_command_goes_through_ssh() {
+    local node
+    for node in n1 n2 n3; do on $node mount -t tmpfs tmpfs /usr/local/bin; done
+    # Only n1 has this hproxy, and not on its PATH. To the agent on n3, the caller is of version 999.
+    cp -a /usr/local /tmp/hproxy
+    cp -a /usr/local copy
+    on n1 cp -a "$scratch/copy" /tmp/hproxy
+    lines '#!/bin/sh' "shift 2; exec $scratch/copy/bin/hproxy-agent --login 999 \"\$@\"" >other-version
+    on n3 install -D "$scratch/other-version" /tmp/hproxy/bin/hproxy-agent
+    cd /tmp/hproxy || return
+    local where='echo $(hostname) $(cat) ${HPROXY_PARENT:+agent}'
+
+    expect_output 'n1 input agent' ./bin/hproxy n1 "$where" <<<input
+    expect_output 'n2 input' ./bin/hproxy n2 "$where" <<<input
+    expect_output 'n3 input' ./bin/hproxy n3 "$where" <<<input
+    expect_equal 'run on all' "$(lines 'n1: n1 agent' 'n2: n2' 'n3: n3')" "$(./bin/hproxy run n1,n2,n3 "$where" | sort)"
+    capture ./bin/hproxy -v n2 true
+    expect_stderr_match /tmp/hproxy/bin/hproxy-agent
+    capture ./bin/hproxy -v n3 true
+    expect_stderr_match "$(hproxy --version | cut -d ' ' -f 2).*999"
+}
+
+test_an_agent_that_is_elsewhere_on_a_node_is_found_by_name_or_by_agent_path() {
+    cp -a /usr/local /tmp/hproxy
+    cp -a /usr/local copy
+    PATH=/tmp/hproxy/bin:$PATH
+    expect_agent_runs n1
+    on n2 mount -t tmpfs tmpfs /usr/local/bin
+    expect_agent_runs --agent-path "$scratch/copy/bin/hproxy-agent" n2
+}
+
 bed lab 1
 
 test_each_call_sends_its_own_variables_only() {
