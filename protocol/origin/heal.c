@@ -224,7 +224,7 @@ static void fall_back_on_ssh(struct hp_member *member)
     bool tcp_failed = tcp_never_worked || member->dial_failures > 0 || member->contact->n_addresses == 0;
 
     if (!session || !is_usable(session)) {
-        if (tcp_failed && !member->stalled)
+        if (tcp_failed && !(member->stalled && member->own_fault))
             log_in_again(member);
     } else if (session->state == HP__REPORT__STATE__ANSWERED &&
                (tcp_failed || hp_timer_reached(&member->timer, member->act_at + TCP_HEAD_START))) {

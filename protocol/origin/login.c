@@ -305,11 +305,15 @@ static struct hp_member *member_for(struct hp_login *login, const Hp__Answer *an
 
 void hp_login_answered(struct hp_login *login, const Hp__Answer *answer)
 {
+    static const struct hp_error replaced = { HP__CODE__DEAD, "another agent has taken its place" };
+    static const struct hp_error not_found = { HP__CODE__LINK, "another agent has answered in its place" };
+
     if (answer->own_host ? !login->leg : !answer->contact || answer->contact->secret.len != HP_SECRET_SIZE) {
         give_up(login, &(struct hp_error){ HP__CODE__NO_AGENT, "the agent's answer makes no sense" });
         return;
     }
     struct hp_leg *leg = end_try(login);
+    bool sought_its_pid = leg && !answer->own_host; /* Else a newer agent may answer while it lives. */
     struct hp_member *member = answer->own_host ? leg->holder : member_for(login, answer, leg);
     bool is_new_session =
         member && !answer->own_host && !hp_is_root(member) && (login->name || member == login->member);
@@ -327,8 +331,7 @@ void hp_login_answered(struct hp_login *login, const Hp__Answer *answer)
     if (login->name)
         hp_name_bind(login->name, member, answer);
     else if (member != login->member)
-        hp_heal_login_failed(login->member,
-                             &(struct hp_error){ HP__CODE__DEAD, "another agent has taken its place" });
+        hp_heal_login_failed(login->member, sought_its_pid ? &replaced : &not_found);
     login->origin->relays_cannot_log_in |= login->relay_failed;
     hp_login_free(login);
 }
