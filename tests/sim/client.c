@@ -29,6 +29,7 @@ void call_end(struct call *call)
         return;
     narrate("call %" PRIu64 " ends", call->id);
     call->ended = true;
+    call->ended_at = now();
     hp_link_free(call->link);
     hp_timer_cancel(&call->timer);
     if (call->as_fault)

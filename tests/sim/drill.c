@@ -6,6 +6,7 @@
 #define DEATH_REPORTED_WITHIN (100 * HP_MILLISECOND)
 #define SILENCE_NAMED_WITHIN (4 * HP_SECOND)
 #define CHILDREN_RESUME_WITHIN HP_SECOND
+#define ALL_GONE_BY (75 * HP_SECOND)
 
 static const struct call *call;
 static const struct fault *fault;
@@ -44,6 +45,8 @@ void drill_judge(struct figures *figures)
     const struct trial *victim = &call->trials[fault->host->index - 1];
     hp_time noticed_at = fault->kind == KILL ? victim->reported_at : victim->named_at;
 
+    if (now() > ALL_GONE_BY)
+        violation("the agents outstayed idle-timeout");
     if (noticed_at < fault->at)
         trial_violation(victim, "its fault was not noticed");
     if (fault->kind == KILL)

@@ -6,6 +6,7 @@
 #define ANY_KIND(a, b) (1U << (a) | 1U << (b))
 #define KIND(kind) ANY_KIND(kind, kind)
 #define CUTS ANY_KIND(ISOLATE, PART_PAIR)
+#define LINK_BREAKERS (CUTS | ANY_KIND(KILL, FORCE_OUT) | ANY_KIND(RESET_LINKS, DROP_SESSIONS))
 
 /* Retransmissions back off, so an outage is felt for up to twice its length. That halves each limit. */
 #define CONNECT_TIMEOUT (15 * HP_SECOND)
@@ -37,6 +38,14 @@ static hp_time hindrance(unsigned kinds, const struct host *a, const struct host
 bool any_agent_was_frozen(hp_time since)
 {
     return hindrance(KIND(FREEZE), NULL, NULL, since) > 0;
+}
+
+bool link_may_have_broken(hp_time since)
+{
+    HP_EACH (struct fault, fault, &faults, entry)
+        if (is_felt(fault, LINK_BREAKERS, since, now()))
+            return true;
+    return false;
 }
 
 bool agent_was_ended(const struct host *host, hp_time since)
@@ -72,16 +81,30 @@ static bool has_no_way_in(const struct trial *trial)
            (!from->shares_home || !to->shares_home || to->index == 0 || to->firewall != OPEN_PORTS);
 }
 
+/* Once a link has broken, a new one needs the origin's agent; and the target's too, if only ssh reaches it.
+ */
+static hp_time time_cut_off(const struct host *origin, const struct host *target, hp_time since)
+{
+    const struct host *also_needed = target->firewall == OPEN_PORTS ? origin : target;
+    hp_time frozen = link_may_have_broken(since) ? hindrance(KIND(FREEZE), origin, also_needed, since) : 0;
+
+    return hindrance(CUTS, origin, target, since) + frozen;
+}
+
+hp_time time_for_news(hp_time since)
+{
+    return NEWS_TRAVELS_WITHIN + 2 * hindrance(CUTS | ANY_KIND(FREEZE, DELAY), NULL, NULL, since);
+}
+
 static bool is_excused(const struct trial *trial, const struct host *origin, Hp__Outcome outcome)
 {
     const struct host *target = trial->host;
-    /* A start may be sent to an agent whose end is not yet known. */
     hp_time since = trial->call->plan.at;
-    hp_time news_lag = NEWS_TRAVELS_WITHIN + 2 * hindrance(CUTS | ANY_KIND(FREEZE, DELAY), NULL, NULL, since);
     hp_time cut = hindrance(CUTS, origin, target, since);
 
-    if (agent_was_ended(target, since - news_lag) || agent_was_ended(origin, since) ||
-        cut >= world.lost_after / 2 || seemed_dead(origin, since))
+    /* A start may be sent to an agent whose end is not yet known. */
+    if (agent_was_ended(target, since - time_for_news(since)) || agent_was_ended(origin, since) ||
+        time_cut_off(origin, target, since) >= world.lost_after / 2 || seemed_dead(origin, since))
         return true;
     return outcome != HP__OUTCOME__STARTED &&
            (cut >= CONNECT_TIMEOUT / 2 - HP_SECOND / 2 ||

@@ -163,7 +163,10 @@ void process_control(void *item, uint8_t order)
     const struct call *call = trial->call;
 
     if (order == HP_CONTROL_STOP || (order == SIGTERM && call->interrupted)) {
-        trial->stopped |= trial->running && order == HP_CONTROL_STOP;
+        if (order == HP_CONTROL_STOP && trial->running && !trial->stopped) {
+            judge_stop(trial);
+            trial->stopped = true;
+        }
         process->dies_at = HP_MIN(process->dies_at, now() + random_time(0, HP_SECOND));
     } else if (process->signals == call->signals_sent || order != content_signal(call, process->signals++)) {
         trial_violation(trial, "it got signal %d out of turn", order);

@@ -5,6 +5,7 @@
 
 #include "tests/sim/workload.h"
 
+#define SWEPT_WITHIN (3 * HP_SECOND)
 #define LATEST_START (10 * HP_SECOND) /* After a report that left the outcome unknown. */
 
 void trial_violation(const struct trial *trial, const char *format, ...)
@@ -26,6 +27,17 @@ void judge_start(const struct trial *trial)
         trial_violation(trial, "it ran after it was reported as not started");
     if (trial->reported_at && now() - trial->reported_at > LATEST_START)
         trial_violation(trial, "it ran long after it was given up on");
+}
+
+/* A target that has lost its origin by way of a relay, or by a reset, can only wait for lost-after. */
+void judge_stop(const struct trial *trial)
+{
+    const struct call *call = trial->call;
+    hp_time limit = SWEPT_WITHIN + time_for_news(call->plan.at) +
+                    (link_may_have_broken(call->plan.at) ? world.lost_after : 0);
+
+    if (call->ended && now() - call->ended_at > limit)
+        trial_violation(trial, "it outlived its caller by %g s", hp_seconds(now() - call->ended_at));
 }
 
 static void judge_success(const struct trial *trial, const Hp__Result *result)

@@ -51,7 +51,7 @@ struct call {
     struct hp_link *link;
     bool served, input_open, input_ended, interrupted, ended;
     size_t input_sent, input_acked, signals_sent;
-    hp_time read_at;
+    hp_time read_at, ended_at;
 };
 
 extern struct hp_list calls;
@@ -78,6 +78,7 @@ uint8_t content_signal(const struct call *call, size_t number);
 /* verdict.c */
 HP_PRINTF(2) _Noreturn void trial_violation(const struct trial *trial, const char *format, ...);
 void judge_start(const struct trial *trial);
+void judge_stop(const struct trial *trial);
 void judge_result(const struct trial *trial, const Hp__Result *result);
 void judge_hang_up(const struct call *call);
 void judge_remains(void);
@@ -86,3 +87,5 @@ void judge_remains(void);
 bool failure_is_excused(const struct trial *trial, const Hp__Result *result);
 bool agent_was_ended(const struct host *host, hp_time since);
 bool any_agent_was_frozen(hp_time since);
+bool link_may_have_broken(hp_time since);
+hp_time time_for_news(hp_time since); /* The longest that the faults felt since then can hold up a frame. */
