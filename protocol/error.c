@@ -27,6 +27,7 @@ static const struct wording {
                           "check that host's limits, load and home directory" },
     [HP__CODE__DEAD] = { "agent on ", " lost", "look for a reboot, a kill or a lack of memory there" },
     [HP__CODE__LOST] = { "agent on ", " lost", "check the host and the network, or raise lost-after" },
+    [HP__CODE__ORIGIN_LOST] = { "lost the call to ", "", "look for what killed or stopped that agent" },
     [HP__CODE__STOPPED] = { "command on ", " ended by hproxy", "run it again" },
     [HP__CODE__TIMEOUT] = { "timed out on ", "", "raise timeout if it needs longer" },
     [HP__CODE__CANCELLED] = { "interrupted on ", "", "run it again" },

@@ -1,0 +1,110 @@
+# Options, each given as -DNAME=ON or OFF:
+#   HPROXY_STATIC_CLIENT  link hproxy statically, which shortens every launch (default: where possible)
+#   HPROXY_TESTS          build the unit tests and the simulator; needs cmocka
+#   HPROXY_WERROR         make warnings errors
+#   HPROXY_SANITIZE       build with AddressSanitizer and UndefinedBehaviorSanitizer
+cmake_minimum_required(VERSION 3.18)
+project(hproxy VERSION 0.1.0 LANGUAGES C)
+
+option(HPROXY_STATIC_CLIENT "Link hproxy statically where the libraries allow" ON)
+option(HPROXY_TESTS "Build the unit tests and the simulator" OFF)
+option(HPROXY_WERROR "Make warnings errors" OFF)
+option(HPROXY_SANITIZE "Build with ASan and UBSan" OFF)
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE RelWithDebInfo)
+endif()
+string(REPLACE "-DNDEBUG" "" CMAKE_C_FLAGS_RELWITHDEBINFO "${CMAKE_C_FLAGS_RELWITHDEBINFO}")
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_C_EXTENSIONS OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+
+include(GNUInstallDirs)
+include(CheckCSourceCompiles)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(PROTOBUF_C REQUIRED IMPORTED_TARGET libprotobuf-c)
+pkg_check_modules(AGENT_LIBS REQUIRED IMPORTED_TARGET libevent_core libssl libcrypto libssh2)
+pkg_check_modules(CLIENT_LIBS REQUIRED IMPORTED_TARGET jansson)
+find_program(PROTOC_C protoc-c REQUIRED)
+
+add_compile_definitions(_GNU_SOURCE HP_VERSION="${PROJECT_VERSION}")
+add_compile_options(-Wall -Wextra -Wconversion -Wstrict-prototypes -fstack-protector-strong)
+if(HPROXY_WERROR)
+  add_compile_options(-Werror)
+endif()
+if(HPROXY_SANITIZE)
+  add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer)
+  # Linked as two shared libraries, the second runtime would ignore log_path.
+  add_link_options(-fsanitize=address,undefined -static-libasan -static-libubsan)
+  set(sanitizer_options system/sanitizer_options.c)
+endif()
+
+set(generated ${PROJECT_BINARY_DIR}/generated)
+file(MAKE_DIRECTORY ${generated})
+add_custom_command(
+  OUTPUT ${generated}/protocol/hproxy.pb-c.c ${generated}/protocol/hproxy.pb-c.h
+  COMMAND ${PROTOC_C} --c_out=${generated} -I ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/protocol/hproxy.proto
+  DEPENDS protocol/hproxy.proto)
+
+# A library of a folder's sources. It leaves out main, so that unit tests can link it.
+function(add_folder folder)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.c)
+  list(FILTER sources EXCLUDE REGEX "/(main|sanitizer_options)\\.c$")
+  add_library(${folder} STATIC ${sources} ${ARGN})
+endfunction()
+
+# Users' library paths hold other builds of OpenSSL. An old-style RPATH is searched before them.
+function(pin_libraries target)
+  set(folders "")
+  foreach(library ${ARGN})
+    get_filename_component(folder ${library} DIRECTORY)
+    list(APPEND folders ${folder})
+  endforeach()
+  list(REMOVE_DUPLICATES folders)
+  list(JOIN folders ":" path)
+  target_link_options(${target} PRIVATE LINKER:--disable-new-dtags LINKER:-rpath,${path})
+endfunction()
+
+add_folder(protocol ${generated}/protocol/hproxy.pb-c.c)
+target_include_directories(protocol PUBLIC ${PROJECT_SOURCE_DIR})
+target_include_directories(protocol SYSTEM PUBLIC ${generated} ${PROTOBUF_C_INCLUDE_DIRS})
+add_folder(system)
+target_link_libraries(system PUBLIC protocol)
+add_folder(agent)
+target_link_libraries(agent PUBLIC system PkgConfig::AGENT_LIBS)
+add_folder(proxy)
+target_link_libraries(proxy PUBLIC system)
+target_include_directories(proxy SYSTEM PUBLIC ${CLIENT_LIBS_INCLUDE_DIRS})
+
+add_executable(hproxy-agent agent/main.c ${sanitizer_options})
+target_link_libraries(hproxy-agent PRIVATE agent protocol PkgConfig::PROTOBUF_C)
+pin_libraries(hproxy-agent ${AGENT_LIBS_LINK_LIBRARIES} ${PROTOBUF_C_LINK_LIBRARIES})
+
+add_executable(hproxy proxy/main.c ${sanitizer_options})
+target_link_libraries(hproxy PRIVATE proxy system protocol)
+set(static_libraries -static ${CLIENT_LIBS_STATIC_LDFLAGS} ${PROTOBUF_C_STATIC_LDFLAGS})
+if(HPROXY_STATIC_CLIENT AND NOT HPROXY_SANITIZE)
+  set(CMAKE_REQUIRED_LIBRARIES ${static_libraries})
+  check_c_source_compiles("int main(void) { return 0; }" HAVE_STATIC_LIBRARIES)
+endif()
+if(HPROXY_STATIC_CLIENT AND NOT HPROXY_SANITIZE AND HAVE_STATIC_LIBRARIES)
+  target_link_libraries(hproxy PRIVATE ${static_libraries})
+else()
+  target_link_libraries(hproxy PRIVATE PkgConfig::CLIENT_LIBS PkgConfig::PROTOBUF_C)
+  pin_libraries(hproxy ${CLIENT_LIBS_LINK_LIBRARIES} ${PROTOBUF_C_LINK_LIBRARIES})
+  message(STATUS "Left out: a static hproxy, which needs static libc, protobuf-c and jansson, and no sanitizer")
+endif()
+add_custom_command(TARGET hproxy POST_BUILD
+  COMMAND ${CMAKE_COMMAND} -E create_symlink hproxy ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/hproxy-ssh)
+
+install(TARGETS hproxy hproxy-agent)
+install(FILES ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/hproxy-ssh TYPE BIN)
+
+if(HPROXY_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+else()
+  message(STATUS "Left out: the unit tests, as HPROXY_TESTS is off")
+endif()

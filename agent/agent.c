@@ -1,0 +1,220 @@
+#include "agent/agent.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <malloc.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/random.h>
+#include <sys/signalfd.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "agent/bootstrap/base.h"
+#include "agent/bootstrap/login.h"
+#include "agent/child.h"
+#include "agent/door.h"
+#include "agent/link/connection.h"
+#include "agent/link/dial.h"
+#include "agent/spawn/process.h"
+#include "system/os.h"
+#include "system/talk.h"
+
+struct hp_agent hp_agent;
+
+static int spare_fd = -1;
+
+hp_time hp_agent_now(void)
+{
+    hp_node_set_time(hp_agent.node, hp_clock());
+    return hp_node_now(hp_agent.node);
+}
+
+struct event *hp_event_new(int fd, short what, event_callback_fn callback, void *item)
+{
+    return hp_allocated(
+        event_new(hp_agent.loop, fd, (short)(fd < 0 ? 0 : what | EV_PERSIST), callback, item));
+}
+
+void hp_event_want(struct event *event, bool wanted)
+{
+    if (event && wanted)
+        event_add(event, NULL);
+    else if (event)
+        event_del(event);
+}
+
+void hp_event_after(struct event *timer, hp_time delay)
+{
+    event_add(timer, &(struct timeval){ .tv_sec = delay / HP_SECOND, .tv_usec = delay % HP_SECOND });
+}
+
+void hp_event_free(struct event **event)
+{
+    if (*event)
+        event_free(*event);
+    *event = NULL;
+}
+
+void hp_event_close(struct event **event)
+{
+    int fd = *event ? event_get_fd(*event) : -1;
+
+    hp_event_free(event);
+    hp_close(&fd);
+}
+
+int hp_accept(int listener, const Hp__Message *apology)
+{
+    int fd = accept4(listener, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
+
+    if (fd < 0 && (errno == EMFILE || errno == ENFILE)) {
+        hp_close(&spare_fd);
+        fd = accept4(listener, NULL, NULL, SOCK_CLOEXEC);
+        if (fd >= 0 && apology)
+            hp_talk_send(fd, apology);
+        hp_close(&fd);
+    }
+    if (spare_fd < 0)
+        spare_fd = open("/dev/null", O_RDONLY | O_CLOEXEC);
+    return fd;
+}
+
+void hp_random_bytes(void *bytes, size_t length)
+{
+    if (getrandom(bytes, length, 0) != (ssize_t)length)
+        abort();
+}
+
+static uint64_t random_number(void *context)
+{
+    uint64_t number;
+
+    (void)context;
+    hp_random_bytes(&number, sizeof number);
+    return number;
+}
+
+static void on_signal(int fd, short what, void *item)
+{
+    struct signalfd_siginfo signal;
+
+    (void)what;
+    (void)item;
+    hp_agent_now();
+    if (read(fd, &signal, sizeof signal) != sizeof signal)
+        return;
+    if (signal.ssi_signo == SIGCHLD)
+        hp_children_reap();
+    else
+        hp_node_retire(hp_agent.node, true);
+}
+
+static struct event *watch_signals(void)
+{
+    sigset_t signals;
+
+    sigemptyset(&signals);
+    sigaddset(&signals, SIGCHLD);
+    sigaddset(&signals, SIGTERM);
+    sigaddset(&signals, SIGINT);
+    sigprocmask(SIG_SETMASK, &signals, NULL);
+    signal(SIGPIPE, SIG_IGN);
+    signal(SIGHUP, SIG_IGN);
+    struct event *event =
+        hp_event_new(signalfd(-1, &signals, SFD_NONBLOCK | SFD_CLOEXEC), EV_READ, on_signal, NULL);
+    event_add(event, NULL);
+    return event;
+}
+
+static void only_wake(int fd, short what, void *item)
+{
+    (void)fd;
+    (void)what;
+    (void)item;
+}
+
+static void run_loop(void)
+{
+    struct event *timer = hp_event_new(-1, 0, only_wake, NULL);
+
+    for (;;) {
+        hp_agent_now();
+        hp_event_after(timer, hp_node_run(hp_agent.node));
+        hp_connections_flush();
+        if (hp_node_is_done(hp_agent.node))
+            break;
+        event_base_loop(hp_agent.loop, EVLOOP_ONCE);
+    }
+    hp_event_free(&timer);
+}
+
+static void take_resources(void)
+{
+    struct rlimit files;
+
+    getrlimit(RLIMIT_NOFILE, &files);
+    files.rlim_cur = files.rlim_max;
+    setrlimit(RLIMIT_NOFILE, &files);
+    hp_traits_read_own(&hp_agent.traits);
+    umask(022);
+    prctl(PR_SET_CHILD_SUBREAPER, 1);
+    /* Stream buffers come and go with each command: mapping them anew would cost more than the command. */
+    mallopt(M_MMAP_THRESHOLD, 1 << 20);
+    mallopt(M_TRIM_THRESHOLD, 2 << 20);
+}
+
+static int serve(int listener, const struct hp_rendezvous *rendezvous)
+{
+    const struct hp_io io = {
+        .random = random_number,
+        .retired = hp_door_retire,
+        .dial = hp_dial,
+        .log_in = hp_log_in,
+        .open_channel = hp_open_channel,
+        .log_out = hp_log_out,
+        .spawn = hp_process_spawn,
+        .wake = hp_process_wake,
+        .control = hp_process_control,
+        .release = hp_process_release,
+    };
+
+    hp_title_set("hproxy-agent");
+    Hp__Base *own_base = hp_base_from_passwd();
+    take_resources();
+    hp_agent.loop = hp_allocated(event_base_new());
+    hp_agent.node = hp_node_new(&io, hp_host_name(), (uint32_t)getpid(), own_base, hp_clock());
+    struct event *signals = watch_signals();
+    hp_door_open(listener, rendezvous);
+    run_loop();
+    hp_door_close();
+    hp_node_free(hp_agent.node);
+    hp_message_free(own_base);
+    hp_event_close(&signals);
+    return 0;
+}
+
+int hp_agent_start(int listener, void *rendezvous, struct hp_error *error)
+{
+    int status = 0;
+
+    signal(SIGCHLD, SIG_DFL);
+    pid_t middle = fork();
+    if (middle == 0) { /* Twice, so that the agent is nobody's child and can gain no terminal. */
+        setsid();
+        prctl(PR_SET_NAME, "hproxy-agent"); /* From its first moment, no shepherd sweeps it up. */
+        pid_t agent = fork();
+        if (agent != 0)
+            _exit(agent < 0 ? errno : 0);
+        hp_child_prepare((int[]){ -1, -1, -1, listener });
+        exit(chdir("/") < 0 ? 255 : serve(HP_CHILD_FD, rendezvous));
+    }
+    if (middle < 0 || waitpid(middle, &status, 0) < 0 || status != 0)
+        return hp_fail(error, HP__CODE__LOCAL, "cannot fork: %s",
+                       strerror(status ? WEXITSTATUS(status) : errno));
+    return 0;
+}

@@ -1,0 +1,204 @@
+#include "agent/bootstrap/connector.h"
+
+#include <errno.h>
+#include <fnmatch.h>
+#include <pwd.h>
+#include <signal.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <unistd.h>
+
+#include "agent/bootstrap/home.h"
+#include "agent/bootstrap/libssh2_login.h"
+#include "agent/bootstrap/session.h"
+#include "agent/bootstrap/ssh_config.h"
+#include "agent/child.h"
+#include "protocol/settings.h"
+#include "system/os.h"
+#include "system/talk.h"
+
+static void report(Hp__Progress *progress)
+{
+    hp_talk_send(HP_CHILD_FD, HP_MESSAGE(PROGRESS, progress, progress));
+}
+
+void hp_progress(Hp__Code stage, const char *format, ...)
+{
+    Hp__Progress progress = HP__PROGRESS__INIT;
+    char text[256];
+    va_list arguments;
+
+    va_start(arguments, format);
+    vsnprintf(text, sizeof text, format, arguments);
+    va_end(arguments);
+    progress.stage = stage;
+    progress.text = text;
+    report(&progress);
+}
+
+void hp_connector_fail(const struct hp_error *error)
+{
+    Hp__Failure failure = hp_error_pack(error);
+    Hp__Progress progress = HP__PROGRESS__INIT;
+
+    progress.failure = &failure;
+    report(&progress);
+    _exit(255);
+}
+
+static void report_facts(Hp__Profile *profile, bool own_host)
+{
+    Hp__Progress progress = HP__PROGRESS__INIT;
+    struct hp_token token;
+
+    progress.profile = profile;
+    progress.own_host = own_host;
+    if (!own_host && hp_token_read(&token, true))
+        progress.home_token = (ProtobufCBinaryData){ .data = token.bytes, .len = sizeof token.bytes };
+    report(&progress);
+    if (own_host)
+        _exit(0);
+}
+
+static _Noreturn void become(const struct hp_strings *argv)
+{
+    struct hp_error error = { 0 };
+
+    execvp(argv->at[0], argv->at);
+    hp_fail(&error, HP__CODE__LOCAL, "cannot run %s: %s", argv->at[0], strerror(errno));
+    hp_connector_fail(&error);
+}
+
+static struct hp_strings session_words(const Hp__Login *order)
+{
+    struct hp_strings words = { 0 };
+
+    hp_strings_add_all(&words, (char *[]){ order->agent_path, "--login", HP_LOGIN_VERSION }, 3);
+    hp_strings_take(&words, hp_format("%u", order->pid));
+    for (size_t i = 0; i < order->n_settings; i++)
+        if (hp_assignment_has(order->settings[i], HP_SETTING_REMOTE))
+            hp_strings_add(&words, order->settings[i]);
+    return words;
+}
+
+/* Words that every login shell reads alike. The `exit` keeps that shell from replacing itself with the
+ * agent, which wants to read the environment that sshd gave it. */
+static char *remote_command(const Hp__Login *order)
+{
+    struct hp_strings words = session_words(order);
+    struct hp_buffer line = { 0 };
+
+    hp_buffer_add_text(&line, "/bin/sh -c ");
+    hp_quote(&line,
+             "test -x \"$0\" && exec \"$0\" \"$@\"; command -v hproxy-agent >/dev/null && "
+             "exec hproxy-agent \"$@\"; echo \"there is no $0, and no hproxy-agent on PATH\" >&2; exit 127");
+    for (size_t i = 0; i < words.count; i++) {
+        hp_buffer_add_text(&line, " ");
+        hp_quote(&line, words.at[i]);
+    }
+    hp_buffer_add_text(&line, "; exit");
+    hp_strings_free(&words);
+    return hp_buffer_text(&line);
+}
+
+static bool is_own_name(const char *host)
+{
+    const char *own = hp_host_name();
+    size_t short_length = strcspn(own, ".");
+
+    return strcasecmp(host, own) == 0 || strcasecmp(host, "localhost") == 0 ||
+           (strlen(host) == short_length && strncasecmp(host, own, short_length) == 0);
+}
+
+static bool means_own_host(const struct hp_ssh_config *config)
+{
+    if (!is_own_name(hp_ssh_value(config, "hostname")) || !hp_ssh_is(config, "port", "22") ||
+        hp_ssh_uses_proxy(config))
+        return false;
+    const struct passwd *account = getpwuid(geteuid());
+    return account && hp_ssh_is(config, "user", account->pw_name);
+}
+
+/* Each call sends its own variables. Sent with the login, they would reach every later caller's commands. */
+static void withhold_sent_variables(const Hp__Login *order, const Hp__Profile *profile)
+{
+    for (size_t i = 0; i < order->n_environment; i++) {
+        char *name = hp_strndup(order->environment[i], strcspn(order->environment[i], "="));
+        for (size_t j = 0; j < profile->n_send_env; j++)
+            if (fnmatch(profile->send_env[j], name, 0) == 0 &&
+                !hp_matches_any("PATH,HOME,SSH_AUTH_SOCK,KRB5*,HPROXY_SSH", name))
+                unsetenv(name);
+        free(name);
+    }
+}
+
+static _Noreturn void log_in_by_ssh(const Hp__Login *order)
+{
+    struct hp_strings argv = { 0 };
+    struct hp_ssh_config config;
+    struct hp_error error = { 0 };
+
+    hp_strings_add(&argv, *order->ssh_path ? order->ssh_path : "ssh");
+    setenv("HPROXY_SSH", order->ssh_path, 1);
+    if (hp_ssh_config_read(&config, argv.at[0], order, &error) < 0)
+        hp_connector_fail(&error);
+    Hp__Profile profile = hp_ssh_profile(&config);
+    if (profile.extras & order->extras)
+        hp_connector_fail(
+            &(struct hp_error){ HP__CODE__FORWARDING, "ssh's configuration asks for more than a command" });
+    report_facts(&profile, means_own_host(&config));
+
+    char *command = remote_command(order);
+    hp_progress(HP__CODE__SLOW, "logging in with the system's ssh: %s", hp_libssh2_login(&config, command));
+    withhold_sent_variables(order, &profile);
+    hp_strings_split(
+        &argv,
+        "-T -a -x -oBatchMode=yes -oLogLevel=ERROR -oClearAllForwardings=yes -oRemoteCommand=none "
+        "-oPermitLocalCommand=no -oControlMaster=no -oServerAliveInterval=0",
+        " ");
+    hp_strings_take(
+        &argv, hp_format("-oConnectTimeout=%d", (int)((order->connect_timeout + HP_SECOND - 1) / HP_SECOND)));
+    hp_strings_add_all(&argv, order->ssh_options, order->n_ssh_options);
+    hp_strings_add_all(&argv, (char *[]){ "--", order->host, command }, 3);
+    become(&argv);
+}
+
+static _Noreturn void log_in_by_program(const Hp__Login *order, const struct hp_settings *settings)
+{
+    struct hp_strings argv = { 0 };
+    Hp__Profile profile = HP__PROFILE__INIT;
+    bool local = settings->bootstrap == HP_BOOTSTRAP_LOCAL;
+
+    report_facts(&profile, order->n_ssh_options == 0 && is_own_name(order->host));
+    if (local) {
+        argv = session_words(order);
+        setenv("HPROXY_NODE", order->host, 1);
+    } else {
+        hp_strings_split(&argv, settings->bootstrap_command, " \t");
+        hp_strings_add_all(&argv, order->ssh_options, order->n_ssh_options);
+        hp_strings_add_all(&argv, (char *[]){ order->host, remote_command(order) }, 2);
+    }
+    hp_progress(HP__CODE__SLOW, "starting an agent with %s", argv.at[0]);
+    become(&argv);
+}
+
+void hp_connector_main(const Hp__Login *order)
+{
+    struct hp_settings settings;
+    struct hp_error error = { 0 };
+
+    prctl(PR_SET_PDEATHSIG, SIGTERM);
+    clearenv();
+    for (size_t i = 0; i < order->n_environment; i++)
+        putenv(order->environment[i]);
+    if (*order->directory && chdir(order->directory) < 0)
+        hp_progress(HP__CODE__NONE, "cannot enter %s: %s", order->directory, strerror(errno));
+    if (hp_settings_parse(&settings, order->settings, order->n_settings, &error) < 0)
+        hp_connector_fail(&error);
+    if (settings.bootstrap == HP_BOOTSTRAP_SSH)
+        log_in_by_ssh(order);
+    log_in_by_program(order, &settings);
+}

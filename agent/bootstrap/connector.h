@@ -1,0 +1,15 @@
+/* The process that makes one login and holds its session. It is a process of its own because name lookups,
+ * key files, ssh-agent and ssh's configuration can all block, and so that the agent holds no private key.
+ *
+ * Its stdin and stdout become the remote command's, its stderr gets the far end's and ssh's, and it reports
+ * Progress on descriptor 3. It exits as ssh would. */
+#pragma once
+
+#include "protocol/error.h"
+
+_Noreturn void hp_connector_main(const Hp__Login *order);
+
+/* For the connector's parts. `stage` is how a connect-timeout would be reported from now on: RESOLVE,
+ * CONNECT, or SLOW once it no longer applies. */
+HP_PRINTF(2) void hp_progress(Hp__Code stage, const char *format, ...);
+_Noreturn void hp_connector_fail(const struct hp_error *error);

@@ -1,0 +1,58 @@
+#include "agent/bootstrap/greeting.h"
+
+#include <openssl/crypto.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "protocol/base/memory.h"
+
+#define MARKER "hproxy-agent-greets:"
+enum { START_KEPT = 256, LONGEST_LINE = 8192 };
+
+char *hp_greeting_line(const Hp__Greeting *greeting)
+{
+    size_t size = hp__greeting__get_packed_size(greeting);
+    uint8_t *packed = hp_alloc(size);
+    char *hex = hp_alloc(2 * size + 1);
+
+    hp__greeting__pack(greeting, packed);
+    for (size_t i = 0; i < size; i++)
+        snprintf(hex + 2 * i, 3, "%02x", packed[i]);
+    char *line = hp_format("\n" MARKER "%s\n", hex);
+    free(hex);
+    free(packed);
+    return line;
+}
+
+static Hp__Greeting *decode(const char *hex)
+{
+    long size;
+    uint8_t *packed = OPENSSL_hexstr2buf(hex, &size);
+    Hp__Greeting *greeting = packed ? hp__greeting__unpack(NULL, (size_t)size, packed) : NULL;
+
+    OPENSSL_free(packed);
+    return greeting;
+}
+
+Hp__Greeting *hp_greeting_find(struct hp_buffer *received)
+{
+    char *text = hp_buffer_text(received), *end = text + received->length;
+
+    for (char *at = text; (at = memmem(at, (size_t)(end - at), MARKER, strlen(MARKER)));) {
+        at += strlen(MARKER);
+        size_t digits = strspn(at, "0123456789abcdef");
+        if (at[digits] != '\n' && at[digits] != '\r')
+            continue;
+        at[digits] = '\0';
+        Hp__Greeting *greeting = decode(at);
+        memset(at, ' ', digits + 1); /* The rest may be quoted in a message, but the secret must not be. */
+        if (greeting)
+            return greeting;
+    }
+    if (received->length > START_KEPT + LONGEST_LINE) {
+        memmove(text + START_KEPT, end - LONGEST_LINE, LONGEST_LINE);
+        received->length = START_KEPT + LONGEST_LINE;
+    }
+    return NULL;
+}

@@ -1,0 +1,16 @@
+/* What is said on a login's channel before TLS begins.
+ *
+ * The far end prints a marker and its Greeting in hex, as one line: rc files print too. The near end sends
+ * one line, which an agent skips and a shell would run. So an rc file that execs a shell shows up at once. */
+#pragma once
+
+#include "protocol/frame.h"
+
+#define HP_SHELL_PROBE "echo hproxy-found-a-'shell'; exit\n"
+#define HP_SHELL_PROBE_REPLY "hproxy-found-a-shell"
+
+char *hp_greeting_line(const Hp__Greeting *greeting); /* The caller frees. */
+
+/* Looks for a greeting in what has been received, and drops the middle of much else. Returns NULL until one
+ * has come whole. The caller frees it. */
+Hp__Greeting *hp_greeting_find(struct hp_buffer *received);

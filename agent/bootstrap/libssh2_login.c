@@ -1,0 +1,203 @@
+#include "agent/bootstrap/libssh2_login.h"
+
+#include <errno.h>
+#include <libssh2.h>
+#include <netinet/in.h>
+#include <netinet/tcp.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "agent/bootstrap/connector.h"
+#include "agent/bootstrap/ssh_connect.h"
+#include "agent/bootstrap/ssh_keys.h"
+#include "system/os.h"
+
+static size_t bytes_received;
+
+static const char *what_needs_ssh(const struct hp_ssh_config *config)
+{
+    static const char *const keywords[] = {
+        "proxyjump",         "proxycommand",     "bindaddress",
+        "bindinterface",     "checkhostip",      "revokedhostkeys",
+        "knownhostscommand", "verifyhostkeydns", "gssapidelegatecredentials",
+        "gssapikeyexchange",
+    };
+    const char *preferred = hp_ssh_value(config, "preferredauthentications");
+
+    for (size_t i = 0; i < HP_COUNT(keywords); i++)
+        if (hp_ssh_is_on(config, keywords[i]))
+            return hp_format("the configuration has %s", keywords[i]);
+    if (hp_ssh_is_on(config, "controlpath") &&
+        access(hp_ssh_path(hp_ssh_value(config, "controlpath")), F_OK) == 0)
+        return "it has a shared connection open";
+    if (!hp_ssh_is_on(config, "pubkeyauthentication") || (*preferred && !hp_after(preferred, "publickey")))
+        return "the configuration prefers another way than a key";
+    return NULL;
+}
+
+static ssize_t receive(libssh2_socket_t fd, void *bytes, size_t length, int flags, void **context)
+{
+    (void)context;
+    /* sshd holds back small packets until the last is acknowledged, so each delayed ACK would cost 40 ms. */
+    setsockopt(fd, IPPROTO_TCP, TCP_QUICKACK, &(int){ 1 }, sizeof(int));
+    ssize_t got = recv(fd, bytes, length, flags | MSG_DONTWAIT);
+    if (got < 0)
+        return -errno;
+    if (got > 0 && bytes_received == 0)
+        hp_progress(HP__CODE__SLOW, "sshd answers");
+    bytes_received += (size_t)got;
+    return got;
+}
+
+/* After a partial send libssh2 allows only the same call again, so never make one. */
+static ssize_t send_whole(libssh2_socket_t fd, const void *bytes, size_t length, int flags, void **context)
+{
+    (void)flags;
+    (void)context;
+    return hp_write_all(fd, bytes, length) < 0 ? -errno : (ssize_t)length;
+}
+
+/* The configuration's host key algorithms for which we know a key. */
+static char *host_key_algorithms(const struct hp_ssh_config *config, const struct hp_strings *known)
+{
+    struct hp_strings allowed = { 0 }, chosen = { 0 };
+
+    hp_strings_split(&allowed, hp_ssh_value(config, "hostkeyalgorithms"), ",");
+    for (size_t i = 0; i < allowed.count; i++) {
+        const char *type = hp_matches_any("rsa-sha2-???", allowed.at[i]) ? "ssh-rsa" : allowed.at[i];
+        for (size_t j = 0; j < known->count; j++) {
+            const char *rest = hp_after(known->at[j], type);
+            if (rest && *rest == ' ' && !hp_strings_contain(&chosen, allowed.at[i]))
+                hp_strings_add(&chosen, allowed.at[i]);
+        }
+    }
+    return hp_join(chosen.at, chosen.count, ",");
+}
+
+/* libssh2 keeps the names that it knows, and fails if that leaves none. */
+static bool choose_algorithms(LIBSSH2_SESSION *session, const struct hp_ssh_config *config,
+                              const struct hp_strings *known)
+{
+    const struct {
+        int method;
+        const char *names;
+    } choices[] = {
+        { LIBSSH2_METHOD_KEX, hp_ssh_value(config, "kexalgorithms") },
+        { LIBSSH2_METHOD_HOSTKEY, host_key_algorithms(config, known) },
+        { LIBSSH2_METHOD_CRYPT_CS, hp_ssh_value(config, "ciphers") },
+        { LIBSSH2_METHOD_CRYPT_SC, hp_ssh_value(config, "ciphers") },
+        { LIBSSH2_METHOD_MAC_CS, hp_ssh_value(config, "macs") },
+        { LIBSSH2_METHOD_MAC_SC, hp_ssh_value(config, "macs") },
+    };
+
+    for (size_t i = 0; i < HP_COUNT(choices); i++)
+        if (libssh2_session_method_pref(session, choices[i].method, choices[i].names) != 0)
+            return false;
+    return true;
+}
+
+static bool host_key_is_known(LIBSSH2_SESSION *session, const struct hp_strings *known)
+{
+    size_t length;
+    const char *key = libssh2_session_hostkey(session, &length, NULL);
+
+    return key && hp_key_is_among((const uint8_t *)key, length, known);
+}
+
+/* Copies what has come on one of the channel's streams. Returns false once the channel has failed. */
+static bool copy_out(LIBSSH2_CHANNEL *channel, int stream, int fd)
+{
+    static char bytes[64 << 10];
+    ssize_t got;
+
+    while ((got = libssh2_channel_read_ex(channel, stream, bytes, sizeof bytes)) > 0)
+        if (hp_write_all(fd, bytes, (size_t)got) < 0)
+            _exit(0);
+    return got == 0 || got == LIBSSH2_ERROR_EAGAIN;
+}
+
+static bool copy_in(LIBSSH2_CHANNEL *channel, struct hp_buffer *input)
+{
+    ssize_t sent = 0;
+
+    while (input->length > 0 &&
+           (sent = libssh2_channel_write(channel, (char *)input->bytes, input->length)) > 0)
+        hp_buffer_drop(input, (size_t)sent);
+    return sent >= 0 || sent == LIBSSH2_ERROR_EAGAIN;
+}
+
+static _Noreturn void carry(LIBSSH2_SESSION *session, LIBSSH2_CHANNEL *channel, int fd)
+{
+    struct hp_buffer input = { 0 };
+
+    libssh2_session_set_blocking(session, 0);
+    for (;;) {
+        size_t before = bytes_received;
+        if (!copy_in(channel, &input) || !copy_out(channel, 0, STDOUT_FILENO) ||
+            !copy_out(channel, SSH_EXTENDED_DATA_STDERR, STDERR_FILENO))
+            hp_connector_fail(&(struct hp_error){ HP__CODE__BUSY, "the ssh connection was lost" });
+        if (libssh2_channel_eof(channel))
+            _exit(0);
+        /* One call may have read packets that are for another, so sleep only after a round that read none. */
+        struct pollfd fds[] = { { .fd = fd, .events = POLLIN },
+                                { .fd = input.length ? -1 : STDIN_FILENO, .events = POLLIN } };
+        poll(fds, HP_COUNT(fds), bytes_received == before ? -1 : 0);
+        if (fds[1].revents && hp_read_some(STDIN_FILENO, &input, 64 << 10) <= 0)
+            _exit(0);
+    }
+}
+
+static const char *log_in(LIBSSH2_SESSION *session, int fd, const struct hp_ssh_config *config,
+                          const struct hp_strings *known, const struct hp_user_keys *keys,
+                          const char *command)
+{
+    if (libssh2_session_handshake(session, fd) != 0) {
+        const char *banner = libssh2_session_banner_get(session);
+        if (!banner || !hp_after(banner, "SSH-"))
+            hp_connector_fail(
+                &(struct hp_error){ HP__CODE__BUSY, "sshd closed the connection before the login" });
+        return "the key exchange failed";
+    }
+    if (!host_key_is_known(session, known))
+        return "the host key is not among the known ones";
+    if (!hp_user_keys_try(keys, session, hp_ssh_value(config, "user")))
+        return "none of the keys that the library can use was accepted";
+    LIBSSH2_CHANNEL *channel = libssh2_channel_open_session(session);
+    if (!channel || libssh2_channel_exec(channel, command) != 0)
+        return "sshd opened no session";
+    hp_progress(HP__CODE__NONE, "logged in with libssh2");
+    if (chdir("/") < 0)
+        _exit(255);
+    carry(session, channel, fd);
+}
+
+const char *hp_libssh2_login(const struct hp_ssh_config *config, const char *command)
+{
+    const char *reason = what_needs_ssh(config);
+    struct hp_user_keys keys;
+
+    if (reason)
+        return reason;
+    struct hp_strings known = hp_ssh_known_keys(config);
+    LIBSSH2_SESSION *session = known.count > 0 && libssh2_init(0) == 0 ? libssh2_session_init() : NULL;
+    if (!session)
+        return "the host has no plain entry in known_hosts";
+    if (!choose_algorithms(session, config, &known))
+        return "the library lacks the configuration's algorithms";
+    if (!hp_user_keys_find(&keys, session, config))
+        return "there is no key that the library can use";
+
+#pragma GCC diagnostic ignored "-Wdeprecated-declarations" /* Its successor came only with 1.11.1. */
+    libssh2_session_callback_set(session, LIBSSH2_CALLBACK_RECV, (void *)receive);
+    libssh2_session_callback_set(session, LIBSSH2_CALLBACK_SEND, (void *)send_whole);
+    int fd = hp_ssh_connect(config);
+    signal(SIGPIPE, SIG_IGN);
+    reason = log_in(session, fd, config, &known, &keys, command);
+    signal(SIGPIPE, SIG_DFL);
+    close(fd);
+    return reason;
+}

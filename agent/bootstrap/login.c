@@ -1,0 +1,261 @@
+#include "agent/bootstrap/login.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/socket.h>
+
+#include "agent/agent.h"
+#include "agent/bootstrap/connector.h"
+#include "agent/bootstrap/diagnosis.h"
+#include "agent/bootstrap/greeting.h"
+#include "agent/bootstrap/home.h"
+#include "agent/child.h"
+#include "agent/link/dial.h"
+#include "agent/link/tls.h"
+#include "system/os.h"
+#include "system/talk.h"
+
+#define LAST_WORDS_WITHIN (2 * HP_SECOND)
+enum { READ_SIZE = 64 << 10, STDERR_KEPT = 4096 };
+enum { CHANNEL, STDERR, PROGRESS, SOCKETS };
+
+struct login {
+    struct hp_downlink *downlink; /* NULL once logged out. */
+    pid_t connector;              /* 0 once it has ended. */
+    struct event *sockets[SOCKETS], *timer;
+    struct hp_buffer output, errors, progress;
+    hp_time connect_timeout;
+    Hp__Code stage;
+    struct hp_error failure;
+    Hp__Progress *facts; /* The one with the profile. */
+    Hp__Greeting *greeting;
+    bool channel_opened;
+};
+
+static void login_free(struct login *login)
+{
+    hp_event_free(&login->timer);
+    hp_buffer_free(&login->output);
+    hp_buffer_free(&login->errors);
+    hp_buffer_free(&login->progress);
+    hp_message_free(login->facts);
+    hp_message_free(login->greeting);
+    free(login);
+}
+
+static void kill_connector(const struct login *login)
+{
+    kill(login->connector, SIGKILL);
+    killpg(login->connector, SIGKILL);
+}
+
+void hp_log_out(void *item)
+{
+    struct login *login = item;
+
+    login->downlink = NULL;
+    for (size_t i = 0; i < SOCKETS; i++)
+        hp_event_close(&login->sockets[i]);
+    if (login->connector == 0)
+        login_free(login);
+    else if (login->greeting) /* It ends by itself, after it has passed on what we last sent. */
+        hp_event_after(login->timer, LAST_WORDS_WITHIN);
+    else
+        kill_connector(login);
+}
+
+/* Returns whether there may be more at once. */
+static bool receive(struct login *login, size_t which, struct hp_buffer *buffer)
+{
+    if (!login->sockets[which])
+        return false;
+    ssize_t got = recv(event_get_fd(login->sockets[which]), hp_buffer_reserve(buffer, READ_SIZE), READ_SIZE,
+                       MSG_DONTWAIT);
+    buffer->length += (size_t)HP_MAX(got, 0);
+    if (got == 0 || (got < 0 && errno != EAGAIN))
+        hp_event_close(&login->sockets[which]);
+    return got == READ_SIZE;
+}
+
+static void take_progress(struct login *login, const Hp__Progress *progress)
+{
+    if (*progress->text)
+        hp_downlink_note(login->downlink, progress->text);
+    if (progress->stage != HP__CODE__NONE)
+        login->stage = progress->stage;
+    if (progress->failure)
+        login->failure = hp_error_unpack(progress->failure);
+    if (progress->profile && !login->facts)
+        login->facts = hp_message_copy(progress);
+}
+
+static void read_progress(struct login *login)
+{
+    struct hp_frame frame;
+    struct hp_reader route;
+
+    while (receive(login, PROGRESS, &login->progress))
+        continue;
+    for (ssize_t size;
+         (size = hp_frame_parse(login->progress.bytes, login->progress.length, &frame, &route)) > 0;) {
+        Hp__Message *message = hp_message_parse(&frame);
+        take_progress(login, message->progress);
+        hp_message_free(message);
+        hp_buffer_drop(&login->progress, (size_t)size);
+    }
+    hp_buffer_shrink(&login->progress);
+}
+
+static bool read_errors(struct login *login)
+{
+    bool more = receive(login, STDERR, &login->errors);
+
+    hp_buffer_drop(&login->errors,
+                   login->errors.length - HP_MIN(login->errors.length, login->greeting ? 0 : STDERR_KEPT));
+    hp_buffer_shrink(&login->errors);
+    return more;
+}
+
+static void answer(struct login *login)
+{
+    const Hp__Progress *facts = login->facts;
+    const Hp__Greeting *greeting = login->greeting;
+    Hp__Answer answer = HP__ANSWER__INIT;
+    struct hp_token token;
+
+    answer.profile = facts ? facts->profile : NULL;
+    answer.own_host = !greeting;
+    answer.contact = greeting ? greeting->contact : NULL;
+    if (greeting && facts && facts->home_token.len == sizeof token.bytes) {
+        memcpy(token.bytes, facts->home_token.data, sizeof token.bytes);
+        answer.shares_home = hp_token_verify(&token, greeting->contact->secret, greeting->home_proof);
+    }
+    hp_downlink_answered(login->downlink, &answer);
+}
+
+static bool read_channel(struct login *login)
+{
+    bool more = receive(login, CHANNEL, &login->output);
+
+    if (!login->greeting && (login->greeting = hp_greeting_find(&login->output))) {
+        read_progress(login);
+        if (login->greeting->contact)
+            answer(login);
+        else
+            login->failure = hp_error_unpack(login->greeting->failure);
+    }
+    if (login->greeting)
+        hp_buffer_free(&login->output);
+    return more;
+}
+
+static void on_readable(int fd, short what, void *item)
+{
+    struct login *login = item;
+
+    (void)what;
+    hp_agent_now();
+    if (login->sockets[CHANNEL] && fd == event_get_fd(login->sockets[CHANNEL]))
+        read_channel(login);
+    else if (login->sockets[STDERR] && fd == event_get_fd(login->sockets[STDERR]))
+        read_errors(login);
+    else
+        read_progress(login);
+}
+
+static void on_connector_ended(void *item, int wait_status)
+{
+    struct login *login = item;
+
+    login->connector = 0;
+    if (!login->downlink) {
+        login_free(login);
+        return;
+    }
+    if (login->channel_opened) /* The link reports the end, once it has read all that came before. */
+        return;
+    read_progress(login);
+    while (read_channel(login) || read_errors(login))
+        continue;
+    if (login->facts && login->facts->own_host) {
+        answer(login);
+        return;
+    }
+    struct hp_error error = login->failure;
+    if (login->greeting)
+        hp_fail(&error, HP__CODE__LINK, "the session has ended");
+    hp_diagnose_login(wait_status, &login->output, &login->errors, &error);
+    hp_downlink_ended(login->downlink, &error);
+}
+
+static void on_timer(int fd, short what, void *item)
+{
+    struct login *login = item;
+    struct hp_error error = { 0 };
+
+    (void)fd;
+    (void)what;
+    hp_agent_now();
+    if (!login->downlink) {
+        kill_connector(login);
+        return;
+    }
+    read_progress(login);
+    if (login->stage != HP__CODE__RESOLVE && login->stage != HP__CODE__CONNECT)
+        return;
+    hp_fail(&error, login->stage, "no answer from %s within %g s",
+            login->stage == HP__CODE__RESOLVE ? "the resolver" : "sshd", hp_seconds(login->connect_timeout));
+    hp_downlink_ended(login->downlink, &error);
+}
+
+void hp_open_channel(void *item, struct hp_link *link)
+{
+    struct login *login = item;
+    int fd = login->sockets[CHANNEL] ? event_get_fd(login->sockets[CHANNEL]) : -1;
+
+    if (fd < 0 || !login->greeting) /* The connector is ending, and that will be reported. */
+        return;
+    hp_event_free(&login->sockets[CHANNEL]);
+    login->channel_opened = true;
+    hp_dial_channel(link, login->greeting->contact, fd, login->greeting->connection);
+}
+
+static int start_connector(struct login *login, const Hp__Login *order)
+{
+    struct hp_fds far = { 0 };
+    int pair[2];
+
+    for (size_t i = 0; i < SOCKETS && socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, pair) == 0; i++) {
+        login->sockets[i] = hp_event_new(pair[0], EV_READ, on_readable, login);
+        event_add(login->sockets[i], NULL);
+        far.at[far.count++] = pair[1];
+    }
+    const int fds[] = { far.at[CHANNEL], far.at[CHANNEL], far.at[STDERR], far.at[PROGRESS] };
+    pid_t pid = far.count == SOCKETS ? hp_child_fork("hproxy-login", fds, on_connector_ended, login) : -1;
+    if (pid == 0)
+        hp_connector_main(order);
+    hp_fds_close(&far);
+    login->connector = HP_MAX(pid, 0);
+    return pid;
+}
+
+void *hp_log_in(void *context, struct hp_downlink *downlink, const Hp__Login *order, struct hp_error *error)
+{
+    struct login *login = hp_alloc(sizeof *login);
+
+    (void)context;
+    login->downlink = downlink;
+    login->connect_timeout = order->connect_timeout;
+    login->timer = hp_event_new(-1, 0, on_timer, login);
+    if (start_connector(login, order) < 0) {
+        hp_fail(error, HP__CODE__LOCAL, "cannot start a login: %s", strerror(errno));
+        hp_log_out(login);
+        return NULL;
+    }
+    hp_write_all(event_get_fd(login->sockets[CHANNEL]), HP_SHELL_PROBE, strlen(HP_SHELL_PROBE));
+    hp_event_after(login->timer, login->connect_timeout);
+    hp_tls_warm_up();
+    return login;
+}

@@ -1,0 +1,153 @@
+#include "agent/bootstrap/session.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "agent/agent.h"
+#include "agent/bootstrap/base.h"
+#include "agent/bootstrap/greeting.h"
+#include "agent/bootstrap/home.h"
+#include "agent/child.h"
+#include "protocol/base/text.h"
+#include "protocol/settings.h"
+#include "system/os.h"
+#include "system/talk.h"
+
+enum { MOST_TRIES = 10, TLS_HANDSHAKE_RECORD = 22, WRONG_VERSION = 126 };
+
+static int find_agent(struct hp_rendezvous *rendezvous, pid_t pid, struct hp_error *error)
+{
+    if (pid == 0)
+        return hp_rendezvous_join(rendezvous, hp_agent_start, rendezvous, error);
+    int fd = hp_rendezvous_connect(rendezvous, pid);
+    if (fd < 0 && errno != ECONNREFUSED && hp_process_is_named(pid, "hproxy-agent"))
+        hp_fail(error, HP__CODE__LINK, "its agent's socket has been removed");
+    else if (fd < 0)
+        hp_fail(error, HP__CODE__DEAD, "a new login finds it gone");
+    return fd;
+}
+
+/* Returns the agent's greeting, with the channel's socket in `channel`; or NULL. */
+static Hp__Greeting *arrive(Hp__Arrival *arrival, const char *runtime_dir, pid_t pid, int *channel,
+                            struct hp_error *error)
+{
+    struct hp_rendezvous rendezvous;
+    Hp__Greeting *greeting = NULL;
+
+    for (int tries = 0; !greeting && error->code == HP__CODE__NONE; tries++) {
+        if (tries == MOST_TRIES)
+            hp_fail(error, HP__CODE__LOCAL, "each agent there ends as soon as it has started");
+        if (error->code != HP__CODE__NONE || hp_rendezvous_open(&rendezvous, runtime_dir, error) < 0)
+            break;
+        struct hp_talk agent = { .fd = find_agent(&rendezvous, pid, error) };
+        hp_talk_send(agent.fd, HP_MESSAGE(ARRIVAL, arrival, arrival));
+        Hp__Message *reply = hp_talk_receive_message(&agent, true);
+        if (reply && reply->body_case == HP__MESSAGE__BODY_GREETING)
+            greeting = hp_message_copy(reply->greeting);
+        else if (reply && reply->body_case == HP__MESSAGE__BODY_REFUSAL)
+            *error = hp_error_unpack(reply->refusal->failure);
+        *channel = agent.passed.count > 0 ? agent.passed.at[0] : -1;
+        hp_message_free(reply);
+        hp_talk_close(&agent);
+    }
+    return greeting;
+}
+
+static int print_greeting(Hp__Greeting greeting, const char *connection)
+{
+    struct hp_token token, proof;
+
+    if (greeting.contact && hp_token_read(&token, false)) {
+        proof = hp_token_prove(&token, greeting.contact->secret);
+        greeting.home_proof = (ProtobufCBinaryData){ .data = proof.bytes, .len = sizeof proof.bytes };
+    }
+    greeting.connection = (char *)connection;
+    char *line = hp_greeting_line(&greeting);
+    int result = hp_write_all(STDOUT_FILENO, line, strlen(line));
+    free(line);
+    return result;
+}
+
+/* Each side always reads, so waiting in a write cannot deadlock. */
+static void bridge(int channel)
+{
+    static uint8_t bytes[HP_CHUNK];
+    struct pollfd from[] = { { .fd = STDIN_FILENO, .events = POLLIN }, { .fd = channel, .events = POLLIN } };
+    const int to[] = { channel, STDOUT_FILENO };
+    bool tls_began = false;
+
+    while (poll(from, HP_COUNT(from), -1) > 0 || errno == EINTR) {
+        for (size_t i = 0; i < HP_COUNT(from); i++) {
+            ssize_t got = from[i].revents ? read(from[i].fd, bytes, sizeof bytes) : -1;
+            if (got < 0 && (!from[i].revents || errno == EAGAIN))
+                continue;
+            if (got <= 0)
+                return;
+            const uint8_t *start = tls_began ? bytes : memchr(bytes, TLS_HANDSHAKE_RECORD, (size_t)got);
+            tls_began = start != NULL;
+            if (start && hp_write_all(to[i], start, (size_t)(bytes + got - start)) < 0)
+                return;
+        }
+    }
+}
+
+static bool caller_has_gone(void)
+{
+    return poll(&(struct pollfd){ .fd = STDIN_FILENO, .events = POLLRDHUP }, 1, 0) > 0;
+}
+
+static int serve_login(pid_t pid, const struct hp_strings *assignments)
+{
+    struct hp_error error = { 0 };
+    struct hp_settings settings;
+    struct hp_traits traits;
+    Hp__Arrival arrival = HP__ARRIVAL__INIT;
+    int channel = -1;
+
+    hp_settings_parse(&settings, assignments->at, assignments->count, &error);
+    hp_traits_read_own(&traits);
+    arrival.inherited =
+        settings.bootstrap == HP_BOOTSTRAP_LOCAL ? hp_base_from_passwd() : hp_base_from_login();
+    arrival.traits = &traits.message;
+    arrival.settings = assignments->at;
+    arrival.n_settings = assignments->count;
+    const char *connection =
+        hp_variable(arrival.inherited->environment, arrival.inherited->n_environment, "SSH_CONNECTION");
+    arrival.connection = (char *)connection;
+    arrival.resume = pid != 0;
+    Hp__Greeting *greeting = arrive(&arrival, settings.runtime_dir, pid, &channel, &error);
+
+    Hp__Greeting apology = HP__GREETING__INIT;
+    if (error.code == HP__CODE__LOCAL)
+        error.code = HP__CODE__NO_AGENT;
+    Hp__Failure failure = hp_error_pack(&error);
+    apology.failure = &failure;
+    if (print_greeting(greeting ? *greeting : apology, connection) == 0 && channel >= 0 && chdir("/") == 0)
+        bridge(channel);
+    hp_message_free(greeting);
+    hp_message_free(arrival.inherited);
+    return 0;
+}
+
+int hp_session_main(char **words, size_t count)
+{
+    struct hp_strings assignments = { 0 };
+
+    if (count < 2 || strtol(words[0], NULL, 10) != HP_WIRE_VERSION) {
+        fprintf(stderr, "hproxy-agent there is version %s, and the caller's is %s\n", HP_LOGIN_VERSION,
+                words[0]);
+        return WRONG_VERSION;
+    }
+    if (caller_has_gone()) /* It gave up on slow rc files, and wants no agent now. */
+        return 0;
+    pid_t pid = (pid_t)strtol(words[1], NULL, 10);
+    hp_strings_add_all(&assignments, words + 2, count - 2);
+    hp_title_set("hproxy-session");
+    int status = serve_login(pid, &assignments);
+    hp_strings_free(&assignments);
+    return status;
+}

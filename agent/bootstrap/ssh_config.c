@@ -1,0 +1,178 @@
+#include "agent/bootstrap/ssh_config.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <pwd.h>
+#include <spawn.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "system/os.h"
+
+/* Adds the lines that a program prints, on either stream. Returns its wait status, or -1 with errno set. */
+static int capture(char *const *argv, struct hp_strings *lines)
+{
+    posix_spawn_file_actions_t actions;
+    struct hp_buffer output = { 0 };
+    int ends[2], status = -1;
+    pid_t pid;
+
+    if (pipe2(ends, O_CLOEXEC) < 0)
+        return -1;
+    posix_spawn_file_actions_init(&actions);
+    posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
+    posix_spawn_file_actions_adddup2(&actions, ends[1], STDOUT_FILENO);
+    posix_spawn_file_actions_adddup2(&actions, ends[1], STDERR_FILENO);
+    int failure = posix_spawnp(&pid, argv[0], &actions, NULL, argv, environ);
+    posix_spawn_file_actions_destroy(&actions);
+    close(ends[1]);
+    hp_read_all(ends[0], &output);
+    close(ends[0]);
+    hp_strings_split(lines, hp_buffer_text(&output), "\r\n");
+    hp_buffer_free(&output);
+    if (failure == 0)
+        waitpid(pid, &status, 0);
+    errno = failure;
+    return status;
+}
+
+int hp_ssh_config_read(struct hp_ssh_config *config, const char *ssh, const Hp__Login *order,
+                       struct hp_error *error)
+{
+    struct hp_strings argv = { 0 };
+
+    *config = (struct hp_ssh_config){ 0 };
+    hp_strings_add_all(&argv, (char *[]){ (char *)ssh, "-G" }, 2);
+    hp_strings_add_all(&argv, order->ssh_options, order->n_ssh_options);
+    hp_strings_add_all(&argv, (char *[]){ "--", order->host }, 2);
+    int status = capture(argv.at, &config->lines);
+    hp_strings_free(&argv);
+    if (status < 0)
+        return hp_fail(error, HP__CODE__LOCAL, "cannot run %s: %s", ssh, strerror(errno));
+    if (status != 0 || !*hp_ssh_value(config, "hostname"))
+        return hp_fail(error, HP__CODE__NO_AGENT, "ssh -G fails: %s",
+                       config->lines.count > 0 ? config->lines.at[0] : "");
+    return 0;
+}
+
+static const char *value_in(const char *line, const char *keyword)
+{
+    const char *rest = hp_after(line, keyword);
+
+    return rest && *rest == ' ' ? rest + 1 : NULL;
+}
+
+const char *hp_ssh_value(const struct hp_ssh_config *config, const char *keyword)
+{
+    for (size_t i = 0; i < config->lines.count; i++)
+        if (value_in(config->lines.at[i], keyword))
+            return value_in(config->lines.at[i], keyword);
+    return "";
+}
+
+struct hp_strings hp_ssh_values(const struct hp_ssh_config *config, const char *keyword)
+{
+    struct hp_strings values = { 0 };
+
+    for (size_t i = 0; i < config->lines.count; i++)
+        if (value_in(config->lines.at[i], keyword))
+            hp_strings_add(&values, value_in(config->lines.at[i], keyword));
+    return values;
+}
+
+bool hp_ssh_is(const struct hp_ssh_config *config, const char *keyword, const char *value)
+{
+    return strcmp(hp_ssh_value(config, keyword), value) == 0;
+}
+
+bool hp_ssh_is_on(const struct hp_ssh_config *config, const char *keyword)
+{
+    const char *value = hp_ssh_value(config, keyword);
+
+    return *value && !hp_matches_any("no,false,none,default", value);
+}
+
+bool hp_ssh_uses_proxy(const struct hp_ssh_config *config)
+{
+    return hp_ssh_is_on(config, "proxyjump") || hp_ssh_is_on(config, "proxycommand");
+}
+
+Hp__Profile hp_ssh_profile(const struct hp_ssh_config *config)
+{
+    static const struct {
+        const char *keyword;
+        Hp__Extra extra;
+    } extras[] = {
+        { "forwardagent", HP__EXTRA__EXTRA_AGENT },
+        { "forwardx11", HP__EXTRA__EXTRA_X11 },
+        { "localforward", HP__EXTRA__EXTRA_PORTS },
+        { "remoteforward", HP__EXTRA__EXTRA_PORTS },
+        { "dynamicforward", HP__EXTRA__EXTRA_PORTS },
+        { "tunnel", HP__EXTRA__EXTRA_PORTS },
+        { "remotecommand", HP__EXTRA__EXTRA_REMOTE_COMMAND },
+        { "sessiontype", HP__EXTRA__EXTRA_SESSION_TYPE },
+        { "stdinnull", HP__EXTRA__EXTRA_SESSION_TYPE },
+        { "forkafterauthentication", HP__EXTRA__EXTRA_SESSION_TYPE },
+    };
+    struct hp_strings send_env = hp_ssh_values(config, "sendenv"), set_env = hp_ssh_values(config, "setenv");
+    Hp__Profile profile = HP__PROFILE__INIT;
+
+    profile.send_env = send_env.at;
+    profile.n_send_env = send_env.count;
+    profile.set_env = set_env.at;
+    profile.n_set_env = set_env.count;
+    for (size_t i = 0; i < HP_COUNT(extras); i++)
+        if (hp_ssh_is_on(config, extras[i].keyword))
+            profile.extras |= extras[i].extra;
+    if (hp_ssh_is_on(config, "localcommand") && hp_ssh_is_on(config, "permitlocalcommand"))
+        profile.extras |= HP__EXTRA__EXTRA_LOCAL_COMMAND;
+    if (hp_ssh_is(config, "requesttty", "true"))
+        profile.extras |= HP__EXTRA__EXTRA_TTY;
+    if (hp_ssh_is(config, "requesttty", "force"))
+        profile.extras |= HP__EXTRA__EXTRA_FORCED_TTY;
+    return profile;
+}
+
+char *hp_ssh_path(const char *path)
+{
+    static const struct passwd *account;
+
+    if (hp_after(path, "~/") && (account || (account = getpwuid(geteuid()))))
+        return hp_format("%s%s", account->pw_dir, path + 1);
+    return hp_strdup(path);
+}
+
+/* libssh2's own reader of known_hosts misses wildcards and revocations. */
+struct hp_strings hp_ssh_known_keys(const struct hp_ssh_config *config)
+{
+    struct hp_strings files = { 0 }, lines = { 0 }, keys = { 0 };
+    const char *alias = hp_ssh_value(config, "hostkeyalias"), *host = hp_ssh_value(config, "hostname");
+    char *name = *alias || hp_ssh_is(config, "port", "22")
+                     ? hp_strdup(*alias ? alias : host)
+                     : hp_format("[%s]:%s", host, hp_ssh_value(config, "port"));
+    bool plain = true;
+
+    hp_strings_split(&files, hp_ssh_value(config, "userknownhostsfile"), " ");
+    hp_strings_split(&files, hp_ssh_value(config, "globalknownhostsfile"), " ");
+    for (size_t i = 0; i < files.count; i++) {
+        char *path = hp_ssh_path(files.at[i]);
+        plain &= !strpbrk(path, "%$"); /* Older versions of ssh -G leave these unexpanded. */
+        if (access(path, R_OK) == 0)
+            plain &= capture((char *[]){ "ssh-keygen", "-q", "-F", name, "-f", path, NULL }, &lines) >= 0;
+        free(path);
+    }
+    for (size_t i = 0; i < lines.count; i++) {
+        struct hp_strings words = { 0 };
+        hp_strings_split(&words, lines.at[i], " \t");
+        plain &= words.count == 0 || *words.at[0] != '@';
+        if (words.count >= 3 && *words.at[0] != '#')
+            hp_strings_take(&keys, hp_join(words.at + 1, 2, " "));
+        hp_strings_free(&words);
+    }
+    if (!plain)
+        hp_strings_free(&keys);
+    free(name);
+    return keys;
+}

@@ -1,0 +1,25 @@
+/* A host's ssh configuration and known keys, as OpenSSH's own programs read them. For the connector only: all
+ * of this blocks, and nothing is freed. */
+#pragma once
+
+#include "protocol/base/text.h"
+#include "protocol/error.h"
+
+struct hp_ssh_config {
+    struct hp_strings lines; /* "keyword value", from ssh -G. */
+};
+
+int hp_ssh_config_read(struct hp_ssh_config *config, const char *ssh, const Hp__Login *order,
+                       struct hp_error *error);
+
+const char *hp_ssh_value(const struct hp_ssh_config *config, const char *keyword); /* "" if unset. */
+struct hp_strings hp_ssh_values(const struct hp_ssh_config *config, const char *keyword);
+bool hp_ssh_is(const struct hp_ssh_config *config, const char *keyword, const char *value);
+bool hp_ssh_is_on(const struct hp_ssh_config *config, const char *keyword); /* Set, and not to no or none. */
+bool hp_ssh_uses_proxy(const struct hp_ssh_config *config);
+Hp__Profile hp_ssh_profile(const struct hp_ssh_config *config);
+
+char *hp_ssh_path(const char *path); /* With ~/ expanded. */
+
+/* The host's keys, each as "TYPE BASE64". Empty if any of its lines is a revocation or an authority. */
+struct hp_strings hp_ssh_known_keys(const struct hp_ssh_config *config);

@@ -1,0 +1,86 @@
+#include "agent/bootstrap/ssh_connect.h"
+
+#include <errno.h>
+#include <netdb.h>
+#include <netinet/tcp.h>
+#include <poll.h>
+#include <string.h>
+
+#include "agent/bootstrap/connector.h"
+#include "system/os.h"
+
+enum { MOST_ADDRESSES = 16, STAGGER_MS = 250 };
+
+static struct addrinfo *resolve(const struct hp_ssh_config *config)
+{
+    const char *host = hp_ssh_value(config, "hostname");
+    struct addrinfo hints = { .ai_socktype = SOCK_STREAM }, *addresses;
+    struct hp_error error = { 0 };
+
+    if (!hp_ssh_is(config, "addressfamily", "any"))
+        hints.ai_family = hp_ssh_is(config, "addressfamily", "inet6") ? AF_INET6 : AF_INET;
+    hp_progress(HP__CODE__RESOLVE, "resolving %s", host);
+    int failure = getaddrinfo(host, hp_ssh_value(config, "port"), &hints, &addresses);
+    if (failure != 0) {
+        hp_fail(&error, HP__CODE__RESOLVE, "%s", gai_strerror(failure));
+        hp_connector_fail(&error);
+    }
+    return addresses;
+}
+
+static int begin(const struct addrinfo *address)
+{
+    int fd = socket(address->ai_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+
+    if (fd >= 0 && connect(fd, address->ai_addr, address->ai_addrlen) < 0 && errno != EINPROGRESS)
+        hp_close(&fd);
+    return fd;
+}
+
+/* Returns the first socket to connect, or -1 with errno set. */
+static int race(const struct addrinfo *next, struct pollfd *tries)
+{
+    size_t begun = 0, pending = 0;
+    int cause = 0;
+
+    while (pending > 0 || (next && begun < MOST_ADDRESSES)) {
+        if (next && begun < MOST_ADDRESSES) {
+            tries[begun] = (struct pollfd){ .fd = begin(next), .events = POLLOUT };
+            cause = errno;
+            pending += tries[begun++].fd >= 0;
+            next = next->ai_next;
+        }
+        poll(tries, begun, pending > 0 ? STAGGER_MS : 0);
+        for (size_t i = 0; i < begun; i++) {
+            if (!tries[i].revents)
+                continue;
+            getsockopt(tries[i].fd, SOL_SOCKET, SO_ERROR, &cause, &(socklen_t){ sizeof cause });
+            if (cause == 0 || cause == ECONNRESET || cause == EPIPE) /* Dropped by a busy sshd: seen later. */
+                return tries[i].fd;
+            hp_close(&tries[i].fd);
+            pending--;
+        }
+    }
+    errno = cause;
+    return -1;
+}
+
+int hp_ssh_connect(const struct hp_ssh_config *config)
+{
+    struct addrinfo *addresses = resolve(config);
+    struct pollfd tries[MOST_ADDRESSES] = { 0 };
+    struct hp_error error = { 0 };
+
+    hp_progress(HP__CODE__CONNECT, "connecting to port %s", hp_ssh_value(config, "port"));
+    int fd = race(addresses, tries);
+    if (fd < 0) {
+        hp_fail(&error, HP__CODE__CONNECT, "port %s: %s", hp_ssh_value(config, "port"), strerror(errno));
+        hp_connector_fail(&error);
+    }
+    for (size_t i = 0; i < MOST_ADDRESSES; i++)
+        if (tries[i].events && tries[i].fd != fd)
+            hp_close(&tries[i].fd);
+    freeaddrinfo(addresses);
+    setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &(int){ 1 }, sizeof(int));
+    return fd;
+}

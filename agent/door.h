@@ -1,0 +1,8 @@
+/* The agent's local socket, where clients bring calls and logins come for their tickets. */
+#pragma once
+
+#include "system/rendezvous.h"
+
+void hp_door_open(int listener, const struct hp_rendezvous *rendezvous);
+void hp_door_retire(void *context); /* Leaves the shared name to the next agent. */
+void hp_door_close(void);

@@ -1,0 +1,77 @@
+#include "agent/link/kernel.h"
+
+#include <arpa/inet.h>
+#include <linux/inet_diag.h>
+#include <linux/netlink.h>
+#include <linux/sock_diag.h>
+#include <netinet/tcp.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "protocol/base/text.h"
+#include "protocol/frame.h"
+#include "system/os.h"
+
+bool hp_kernel_answers(int tcp_socket)
+{
+    struct tcp_info info;
+    socklen_t size = sizeof info;
+
+    return getsockopt(tcp_socket, IPPROTO_TCP, TCP_INFO, &info, &size) == 0 &&
+           info.tcpi_state == TCP_ESTABLISHED && info.tcpi_retransmits == 0 && info.tcpi_probes == 0;
+}
+
+static bool describe_socket(struct inet_diag_req_v2 *query, const char *ssh_connection, bool as_client)
+{
+    struct hp_strings words = { 0 };
+    bool described = false;
+
+    hp_strings_split(&words, ssh_connection, " ");
+    if (words.count == 4) {
+        char **near = words.at + (as_client ? 0 : 2), **far = words.at + (as_client ? 2 : 0);
+        query->sdiag_family = strchr(near[0], ':') ? AF_INET6 : AF_INET;
+        query->id.idiag_sport = htons((uint16_t)strtoul(near[1], NULL, 10));
+        query->id.idiag_dport = htons((uint16_t)strtoul(far[1], NULL, 10));
+        described = inet_pton(query->sdiag_family, near[0], query->id.idiag_src) == 1 &&
+                    inet_pton(query->sdiag_family, far[0], query->id.idiag_dst) == 1;
+    }
+    hp_strings_free(&words);
+    return described;
+}
+
+bool hp_kernel_answers_ssh(const char *ssh_connection, bool as_client)
+{
+    struct {
+        struct nlmsghdr header;
+        struct inet_diag_req_v2 query;
+    } request = {
+        .header = { .nlmsg_len = sizeof request,
+                    .nlmsg_type = SOCK_DIAG_BY_FAMILY,
+                    .nlmsg_flags = NLM_F_REQUEST },
+        .query = { .sdiag_protocol = IPPROTO_TCP,
+                   .idiag_states = ~0U,
+                   .id.idiag_cookie = { INET_DIAG_NOCOOKIE, INET_DIAG_NOCOOKIE } },
+    };
+    struct {
+        struct nlmsghdr header;
+        struct inet_diag_msg socket;
+    } reply;
+    int fd = socket(AF_NETLINK, SOCK_DGRAM | SOCK_CLOEXEC | SOCK_NONBLOCK, NETLINK_SOCK_DIAG);
+
+    bool found = fd >= 0 && describe_socket(&request.query, ssh_connection, as_client) &&
+                 send(fd, &request, sizeof request, 0) > 0 &&
+                 recv(fd, &reply, sizeof reply, 0) == sizeof reply &&
+                 reply.header.nlmsg_type == SOCK_DIAG_BY_FAMILY;
+    hp_close(&fd);
+    return !found || reply.socket.idiag_retrans == 0;
+}
+
+void hp_tune_socket(int tcp_socket)
+{
+    setsockopt(tcp_socket, IPPROTO_TCP, TCP_NODELAY, &(int){ 1 }, sizeof(int));
+    /* Stream data waits in our queue, where control frames can overtake it, rather than in the kernel's. */
+    setsockopt(tcp_socket, IPPROTO_TCP, TCP_NOTSENT_LOWAT, &(int){ 2 * HP_CHUNK }, sizeof(int));
+    /* A handshake that a stopped agent leaves unanswered has no heartbeats to show that its host has gone. */
+    setsockopt(tcp_socket, SOL_SOCKET, SO_KEEPALIVE, &(int){ 1 }, sizeof(int));
+    setsockopt(tcp_socket, IPPROTO_TCP, TCP_KEEPIDLE, &(int){ 5 }, sizeof(int));
+}

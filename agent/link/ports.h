@@ -1,0 +1,11 @@
+/* The agent's TCP ports, and the connections on them that have yet to prove a secret. */
+#pragma once
+
+#include "protocol/base/text.h"
+#include "protocol/settings.h"
+
+enum { HP_MOST_ADDRESSES = 16 };
+
+/* Listens as the settings ask, and returns each ADDRESS:PORT, beginning with the address that the login came
+ * in by. May be empty: the SSH channel then carries the link. */
+struct hp_strings hp_ports_open(const struct hp_settings *settings, const char *ssh_connection);

@@ -1,0 +1,44 @@
+/* hproxy-agent is started by hproxy on the caller's host, and by a login on the others. */
+#include <signal.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "agent/agent.h"
+#include "agent/bootstrap/session.h"
+#include "agent/child.h"
+#include "system/os.h"
+
+static const char usage[] = "hproxy-agent runs commands for hproxy, which starts it when it is needed.\n"
+                            "See `hproxy --help`.\n";
+
+static int serve(const char *runtime_dir)
+{
+    struct hp_rendezvous rendezvous;
+    struct hp_error error = { 0 };
+
+    if (hp_rendezvous_open(&rendezvous, runtime_dir, &error) < 0 ||
+        hp_agent_start(HP_CHILD_FD, &rendezvous, &error) < 0) {
+        fprintf(stderr, "%s\n", error.why);
+        return 255;
+    }
+    return 0;
+}
+
+int main(int argc, char **argv)
+{
+    const char *mode = argc > 1 ? argv[1] : "";
+
+    hp_fill_standard_fds();
+    hp_title_init(argc, argv);
+    signal(SIGPIPE, SIG_IGN);
+    if (strcmp(mode, "--serve") == 0 && argc == 3)
+        return serve(argv[2]);
+    if (strcmp(mode, "--login") == 0 && argc > 2)
+        return hp_session_main(argv + 2, (size_t)argc - 2);
+    if (strcmp(mode, "--version") == 0)
+        return puts("hproxy-agent " HP_VERSION) < 0;
+    if (strcmp(mode, "--help") == 0)
+        return fputs(usage, stdout) < 0;
+    fputs(usage, stderr);
+    return 255;
+}

@@ -1,0 +1,139 @@
+#include "agent/spawn/exec.h"
+
+#include <errno.h>
+#include <search.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "agent/agent.h"
+#include "agent/bootstrap/base.h"
+#include "protocol/base/text.h"
+#include "protocol/settings.h"
+#include "system/os.h"
+
+struct environment {
+    struct hp_strings variables;
+    void *names;
+};
+
+static const char *base_variable(const Hp__Job *job, const char *name, const char *fallback)
+{
+    const char *value = hp_variable(job->inherited->environment, job->inherited->n_environment, name);
+
+    return value && *value ? value : fallback;
+}
+
+int hp_exec_prepare(const Hp__Job *job, const struct hp_fds *stdio, struct hp_error *error)
+{
+    const char *home = base_variable(job, "HOME", "/");
+    const char *directory = *job->start->directory ? job->start->directory : home;
+
+    if (stdio->count != 3)
+        return hp_fail(error, HP__CODE__SPAWN, "out of file descriptors");
+    if (job->inherited->rc_stamp != 0 && job->inherited->rc_stamp != hp_rc_stamp(home))
+        return hp_fail(error, HP__CODE__RELOGIN, "the rc files have changed");
+    if (chdir(directory) < 0) /* sshd says so too, and goes on. */
+        dprintf(stdio->at[2], "hproxy: cannot enter %s: %s\n", directory, strerror(errno));
+    return 0;
+}
+
+static int compare_names(const void *left, const void *right)
+{
+    return strncmp(left, right, strcspn(left, "=") + 1);
+}
+
+/* The first of two variables with one name wins. */
+static void add(struct environment *environment, char *const *variables, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        char **known = hp_allocated(tsearch(variables[i], &environment->names, compare_names));
+        if (*known == variables[i])
+            hp_strings_add(&environment->variables, variables[i]);
+    }
+}
+
+static void keep(void *variable)
+{
+    (void)variable;
+}
+
+static struct hp_strings environment_of(const Hp__Job *job)
+{
+    const Hp__Start *start = job->start;
+    struct environment environment = { 0 };
+    char *path = NULL;
+
+    /* Open MPI wants to find its remote shell on the nodes' PATH as well. */
+    if (start->launcher_daemon) {
+        path = hp_format("PATH=%s:%s", base_variable(job, "PATH", "/usr/bin:/bin"), hp_program_folder());
+        add(&environment, &path, 1);
+    }
+    /* As under sshd, what the login set wins over what the caller sends. */
+    if (start->n_argv == 0) {
+        add(&environment, job->environment, job->n_environment);
+        add(&environment, job->inherited->environment, job->inherited->n_environment);
+    }
+    add(&environment, start->environment, start->n_environment);
+    tdestroy(environment.names, keep);
+    free(path);
+    return environment.variables;
+}
+
+/* Makes only system calls, since the new process still shares the shepherd's memory. */
+static void set_up_process(const Hp__Job *job, const struct hp_fds *stdio, int raised_limits)
+{
+    const Hp__Traits *traits = job->start->traits ? job->start->traits : job->inherited->traits;
+    sigset_t none;
+
+    setsid();
+    for (int fd = 0; fd < 3; fd++)
+        dup2(stdio->at[fd], fd);
+    if (traits)
+        hp_traits_apply(traits, &hp_agent.traits.message, raised_limits);
+    sigemptyset(&none);
+    sigprocmask(SIG_SETMASK, &none, NULL);
+}
+
+/* posix_spawn cannot set limits or CPUs, and fork would copy what exec then throws away. */
+static pid_t spawn(const Hp__Job *job, const struct hp_fds *stdio, const char *program, char **argv,
+                   char **variables, struct hp_error *error)
+{
+    int raised_limits = hp_limits_parse(job->start->raise_limits);
+    volatile int exec_error = 0;
+
+    /* NOLINTBEGIN(clang-analyzer-security.insecureAPI.vfork, clang-analyzer-unix.Vfork) */
+    pid_t pid = vfork();
+    if (pid == 0) {
+        set_up_process(job, stdio, raised_limits);
+        execve(program, argv, variables);
+        exec_error = errno;
+        _exit(127);
+    }
+    /* NOLINTEND(clang-analyzer-security.insecureAPI.vfork, clang-analyzer-unix.Vfork) */
+    if (pid < 0)
+        return hp_fail(error, HP__CODE__SPAWN, "cannot fork: %s", strerror(errno));
+    if (exec_error == 0)
+        return pid;
+    waitpid(pid, NULL, 0);
+    return hp_fail(error, HP__CODE__SPAWN, "cannot run %s: %s", program, strerror(exec_error));
+}
+
+pid_t hp_exec(const Hp__Job *job, const struct hp_fds *stdio, struct hp_error *error)
+{
+    const Hp__Start *start = job->start;
+    const char *program = start->n_argv > 0 ? start->argv[0] : base_variable(job, "SHELL", "/bin/sh");
+    struct hp_strings argv = { 0 }, variables = environment_of(job);
+
+    if (start->n_argv > 0)
+        hp_strings_add_all(&argv, start->argv, start->n_argv);
+    else
+        hp_strings_add_all(&argv, (char *[]){ basename(program), "-c", start->command }, 3);
+    pid_t pid = spawn(job, stdio, program, argv.at, variables.at, error);
+    hp_strings_free(&argv);
+    hp_strings_free(&variables);
+    return pid;
+}

@@ -1,0 +1,11 @@
+/* Starts a job's command the way sshd would. Runs in the shepherd, as the home directory may be slow. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "protocol/error.h"
+#include "system/talk.h"
+
+/* Goes to the job's directory, and checks that its login still holds. */
+int hp_exec_prepare(const Hp__Job *job, const struct hp_fds *stdio, struct hp_error *error);
+pid_t hp_exec(const Hp__Job *job, const struct hp_fds *stdio, struct hp_error *error);

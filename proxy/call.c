@@ -1,0 +1,351 @@
+#include "proxy/call.h"
+
+#include <errno.h>
+#include <linux/sockios.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "protocol/stream.h"
+#include "proxy/display.h"
+#include "proxy/fatal.h"
+#include "proxy/inlet.h"
+#include "proxy/launcher.h"
+#include "proxy/outlet.h"
+#include "proxy/report.h"
+#include "proxy/request.h"
+#include "proxy/signals.h"
+#include "proxy/system_ssh.h"
+#include "system/os.h"
+
+#define AGENT_ANSWERS_WITHIN (5 * HP_SECOND) /* Of a deadline that it should have kept itself. */
+enum { MOST_AGENTS = 10, FIRST_READ_SIZE = 4096, READ_SIZE = 2 * HP_CHUNK };
+
+struct host {
+    struct hp_sink outputs[HP_OUTPUTS];
+    bool finished;
+};
+
+struct call {
+    const struct hp_command_line *line;
+    struct hp_display display;
+    struct hp_inlet inlet;
+    struct host *hosts;
+    uint32_t window;
+    bool acks_owed[HP_OUTPUTS], output_closed[HP_OUTPUTS];
+
+    int fd;
+    struct hp_link *agent;
+    size_t read_size;
+    hp_time accept_by, stop_by, timeout_by;
+    bool heard, ordered, done, retry;
+};
+
+static void order(struct call *call, int byte)
+{
+    static uint64_t offset;
+    uint8_t payload = (uint8_t)byte;
+    struct hp_frame frame = {
+        .type = HP_FRAME_DATA, .stream = HP_CONTROL, .offset = offset++, .payload = &payload, .length = 1
+    };
+
+    call->ordered = true;
+    hp_link_send(call->agent, &frame, NULL);
+}
+
+static void acknowledge(struct call *call, size_t host, enum hp_stream stream)
+{
+    struct hp_sink *sink = &call->hosts[host].outputs[stream];
+
+    if (hp_outlet_is_full(stream))
+        call->acks_owed[stream] = true;
+    else if (hp_sink_ack_due(sink, call->window))
+        hp_link_send(
+            call->agent,
+            &(struct hp_frame){ .type = HP_FRAME_ACK, .stream = stream, .id = host, .offset = sink->acked },
+            NULL);
+}
+
+static void hand_over_if_ssh_could_do_it(const struct call *call, const struct hp_error *error)
+{
+    const struct hp_command_line *line = call->line;
+    bool needs_prompt = error->code == HP__CODE__DENIED || error->code == HP__CODE__KEY_UNKNOWN;
+    bool beyond_agents = error->code == HP__CODE__NO_AGENT || error->code == HP__CODE__FORWARDING ||
+                         error->code == HP__CODE__LOCAL;
+
+    if (line->action != HP_SSH_FORM || line->config.settings.bootstrap != HP_BOOTSTRAP_SSH ||
+        call->inlet.sent > 0 || call->display.interrupted ||
+        !(beyond_agents || (needs_prompt && hp_ssh_could_prompt(line))))
+        return;
+    hp_outlets_drain();
+    hp_signals_restore();
+    hp_ssh_hand_over(line, error->why);
+}
+
+static void take_result(struct call *call, size_t host, const Hp__Result *result)
+{
+    if (result->failure && result->outcome == HP__OUTCOME__NOT_STARTED) {
+        struct hp_error error = hp_error_unpack(result->failure);
+        hand_over_if_ssh_could_do_it(call, &error);
+    }
+    if (host < call->line->hosts.count)
+        call->hosts[host].finished = true;
+    hp_display_result(&call->display, host, result);
+}
+
+/* Ends the call from our side, with a result for each host that has none. */
+static void give_up(struct call *call, const struct hp_error *error, Hp__Outcome outcome)
+{
+    Hp__Failure failure = hp_error_pack(error);
+    Hp__Result result = HP__RESULT__INIT;
+
+    hp_close(&call->fd);
+    call->done = true;
+    result.host = (char *)hp_host_name();
+    result.failure = &failure;
+    for (size_t i = 0; i < HP_MAX(call->line->hosts.count, 1); i++) {
+        const struct host *host = &call->hosts[i];
+        result.outcome = host->outputs[HP_STDOUT].consumed + host->outputs[HP_STDERR].consumed > 0
+                             ? HP__OUTCOME__STARTED
+                             : outcome;
+        if (!host->finished)
+            take_result(call, i, &result);
+    }
+}
+
+static void take_message(struct call *call, size_t host, const Hp__Message *message)
+{
+    struct hp_error error;
+
+    switch (message->body_case) {
+    case HP__MESSAGE__BODY_RESULT:
+        take_result(call, host, message->result);
+        break;
+    case HP__MESSAGE__BODY_EVENT:
+        hp_display_event(message->event);
+        break;
+    case HP__MESSAGE__BODY_NOTICE:
+        hp_say("%s %s", message->notice->host, message->notice->text);
+        break;
+    case HP__MESSAGE__BODY_STATUS:
+        hp_report_status(message->status, call->line->json);
+        break;
+    case HP__MESSAGE__BODY_REFUSAL:
+        error = hp_error_unpack(message->refusal->failure);
+        error.code = HP__CODE__LOCAL;
+        give_up(call, &error, HP__OUTCOME__NOT_STARTED);
+        break;
+    default:
+        call->retry = message->body_case == HP__MESSAGE__BODY_RETRY;
+        call->done = true;
+    }
+}
+
+static void on_frame(void *owner, const struct hp_frame *frame, const Hp__Message *message,
+                     struct hp_path *path)
+{
+    struct call *call = owner;
+
+    (void)path;
+    call->heard = true;
+    if (message) {
+        take_message(call, frame->id, message);
+    } else if (frame->stream == HP_STDIN) {
+        hp_inlet_credit(&call->inlet, frame);
+    } else if (frame->type == HP_FRAME_DATA) {
+        hp_display_output(&call->display, frame->id, frame->stream, frame->payload, frame->length);
+        call->hosts[frame->id].outputs[frame->stream].consumed += frame->length;
+        acknowledge(call, frame->id, frame->stream);
+    } else if (frame->stream == HP_STDOUT && call->line->hosts.count == 1) {
+        hp_outlet_end_stdout();
+    }
+}
+
+static void on_closed(void *owner, const struct hp_error *error)
+{
+    give_up(owner, error, HP__OUTCOME__UNKNOWN);
+}
+
+static void read_agent(struct call *call)
+{
+    struct hp_buffer *inbox = hp_link_inbox(call->agent);
+    ssize_t got = recv(call->fd, hp_buffer_reserve(inbox, call->read_size), call->read_size, MSG_DONTWAIT);
+    struct hp_error error = { 0 };
+
+    if (got > 0) {
+        inbox->length += (size_t)got;
+        if ((size_t)got == call->read_size)
+            call->read_size = READ_SIZE;
+        hp_link_received(call->agent, 0);
+    } else if (got < 0 && errno == ECONNRESET && !call->heard && !call->ordered) {
+        call->retry = call->done = true; /* A reset means that it closed with our request unread. */
+    } else if (got == 0 || errno != EAGAIN) {
+        hp_fail(&error, HP__CODE__ORIGIN_LOST, "the agent on %s, which made the call, has died",
+                hp_host_name());
+        give_up(call, &error, HP__OUTCOME__UNKNOWN);
+    }
+}
+
+/* Returns whether some is left. A failure shows when we next read. */
+static bool write_agent(struct call *call)
+{
+    size_t length;
+
+    for (const uint8_t *bytes; (bytes = hp_link_output(call->agent, &length), length > 0);) {
+        ssize_t sent = send(call->fd, bytes, length, MSG_DONTWAIT | MSG_NOSIGNAL);
+        if (sent < 0 && errno == EAGAIN)
+            return true;
+        if (sent < 0 && !call->heard && !call->ordered)
+            call->retry = call->done = true;
+        hp_link_sent(call->agent, sent < 0 ? length : (size_t)sent);
+    }
+    return false;
+}
+
+static void tend_outlets(struct call *call)
+{
+    hp_outlets_flush();
+    for (enum hp_stream stream = HP_STDOUT; stream <= HP_STDERR; stream++) {
+        if (hp_outlet_error(stream) && !call->output_closed[stream]) {
+            call->output_closed[stream] = true;
+            order(call, stream == HP_STDOUT ? HP_CONTROL_CLOSE_STDOUT : HP_CONTROL_CLOSE_STDERR);
+        }
+        if (!call->acks_owed[stream] || hp_outlet_is_full(stream))
+            continue;
+        call->acks_owed[stream] = false;
+        for (size_t host = 0; host < call->line->hosts.count; host++)
+            acknowledge(call, host, stream);
+    }
+}
+
+static hp_time time_to_stop(const struct call *call)
+{
+    return 2 * call->line->config.settings.kill_grace + AGENT_ANSWERS_WITHIN;
+}
+
+static void take_signal(struct call *call, int signal)
+{
+    if (hp_control_ends_command((uint8_t)signal)) {
+        if (call->display.interrupted ||
+            call->line->action > HP_RUN) /* The agent sees us go, and cleans up. */
+            hp_signals_die_of(signal);
+        call->display.interrupted = signal;
+        call->stop_by = hp_clock() + time_to_stop(call);
+    }
+    order(call, signal);
+}
+
+/* The agent keeps the call's deadlines. These are for when it is stopped itself. */
+static void check_deadlines(struct call *call)
+{
+    hp_time now = hp_clock();
+    struct hp_error error = { 0 };
+    int unread = 0;
+
+    if (now >= call->accept_by && !call->heard && ioctl(call->fd, SIOCOUTQ, &unread) == 0 && unread > 0)
+        hp_fail(&error, HP__CODE__ORIGIN_LOST, "the agent on %s, which makes the call, is stopped",
+                hp_host_name());
+    else if (now >= HP_MIN(call->stop_by, call->timeout_by))
+        hp_fail(&error, now >= call->stop_by ? HP__CODE__CANCELLED : HP__CODE__TIMEOUT,
+                "the agent on %s does not answer", hp_host_name());
+    else if (call->inlet.error)
+        hp_fail(&error, HP__CODE__STOPPED, "cannot read stdin: %s", strerror(call->inlet.error));
+    if (now >= call->accept_by)
+        call->accept_by = HP_NEVER;
+    if (error.code != HP__CODE__NONE)
+        give_up(call, &error, unread > 0 ? HP__OUTCOME__NOT_STARTED : HP__OUTCOME__UNKNOWN);
+}
+
+static void converse(struct call *call)
+{
+    for (bool backlog = write_agent(call); !call->done; backlog = !call->done && write_agent(call)) {
+        hp_time deadline = HP_MIN(call->accept_by, HP_MIN(call->stop_by, call->timeout_by));
+        struct pollfd fds[] = {
+            { .fd = call->fd, .events = (short)(POLLIN | (backlog ? POLLOUT : 0)) },
+            { .fd = hp_signals_fd(), .events = POLLIN },
+            hp_inlet_poll(&call->inlet, &deadline),
+            hp_outlet_poll(HP_STDOUT),
+            hp_outlet_poll(HP_STDERR),
+        };
+        poll(fds, HP_COUNT(fds), hp_poll_timeout(deadline));
+        if (fds[0].revents & ~POLLOUT)
+            read_agent(call);
+        if (fds[1].revents)
+            take_signal(call, hp_signals_read());
+        if (fds[2].revents && !call->done)
+            hp_inlet_read(&call->inlet, call->agent);
+        tend_outlets(call);
+        if (!call->done && !fds[0].revents)
+            check_deadlines(call);
+    }
+}
+
+static void try_agent(struct call *call, bool has_stdin, bool last_try)
+{
+    static const struct hp_link_owner callbacks = { .received = on_frame, .closed = on_closed };
+    struct hp_error error = { 0 };
+
+    call->retry = call->done = call->heard = false;
+    call->fd = hp_request_connect(call->line, &error);
+    if (call->fd >= 0) {
+        call->agent = hp_link_new(&callbacks, call);
+        hp_request_send(call->line, has_stdin, call->agent);
+        converse(call);
+        hp_link_free(call->agent);
+    } else if (error.code == HP__CODE__NONE && call->line->action == HP_STATUS) {
+        hp_report_status(NULL, call->line->json);
+    }
+    if (call->retry && call->display.interrupted)
+        hp_signals_die_of(call->display.interrupted);
+    if (call->retry && last_try)
+        hp_fail(&error, HP__CODE__LOCAL, "each agent here ends as soon as it has started");
+    if (error.code != HP__CODE__NONE)
+        give_up(call, &error, HP__OUTCOME__NOT_STARTED);
+    hp_close(&call->fd);
+}
+
+static int finish(struct call *call)
+{
+    struct hp_display *display = &call->display;
+
+    hp_signals_unblock();
+    hp_outlets_drain();
+    for (enum hp_stream stream = HP_STDOUT; stream <= HP_STDERR; stream++) {
+        if (hp_outlet_error(stream) == 0 || hp_outlet_error(stream) == EPIPE)
+            continue;
+        hp_say("cannot write the command's output: %s", strerror(hp_outlet_error(stream)));
+        hp_outlets_drain();
+        display->status = HP_EXIT_FAILURE;
+        break;
+    }
+    if (display->failed)
+        hp_launcher_end_hydra(&call->line->words);
+    if (display->interrupted && display->signal == display->interrupted && !display->failed)
+        hp_signals_die_of(display->signal);
+    free(display->unfinished);
+    free(call->hosts);
+    return display->status;
+}
+
+int hp_call(const struct hp_command_line *line)
+{
+    const struct hp_settings *settings = &line->config.settings;
+    bool has_stdin = hp_request_has_stdin(line);
+    struct call call = {
+        .line = line,
+        .display.line = line,
+        .hosts = hp_alloc(HP_MAX(line->hosts.count, 1) * sizeof *call.hosts),
+        .window = hp_output_window(line->hosts.count),
+        .read_size = FIRST_READ_SIZE,
+        .accept_by = hp_clock() + settings->start_timeout,
+        .stop_by = HP_NEVER,
+    };
+
+    call.timeout_by = settings->timeout > 0 ? hp_clock() + settings->timeout + time_to_stop(&call) : HP_NEVER;
+    for (int tries = 1; tries == 1 || (call.retry && tries <= MOST_AGENTS); tries++)
+        try_agent(&call, has_stdin, tries == MOST_AGENTS);
+    return finish(&call);
+}

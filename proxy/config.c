@@ -1,0 +1,178 @@
+#include "proxy/config.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "proxy/fatal.h"
+#include "system/os.h"
+
+static struct hp_choice *choice_of(struct hp_config *config, const struct hp_setting *setting)
+{
+    return &config->choices[setting - hp_setting_table];
+}
+
+static int check(const struct hp_setting *setting, const char *value, const char *source,
+                 struct hp_error *error)
+{
+    struct hp_error cause = { 0 };
+
+    if (hp_settings_set(&(struct hp_settings){ 0 }, setting, value, &cause) < 0)
+        return hp_fail(error, HP__CODE__USAGE, "%s: %s", source, cause.why);
+    return 0;
+}
+
+static void set(struct hp_choice *choice, const char *value, const char *source, bool from_file)
+{
+    free(choice->value);
+    free(choice->source);
+    *choice = (struct hp_choice){ hp_strdup(value), hp_strdup(source), from_file };
+}
+
+void hp_config_choose(struct hp_config *config, const char *name, const char *value, const char *source)
+{
+    const struct hp_setting *setting = hp_setting_find(name, strlen(name));
+    struct hp_error error = { 0 };
+
+    if (check(setting, value, source, &error) < 0)
+        hp_fatal("%s", error.why);
+    if (!choice_of(config, setting)->value)
+        set(choice_of(config, setting), value, source, false);
+}
+
+static char *trim(char *text)
+{
+    char *end = strchr(text, '\0');
+
+    while (end > text && isspace((unsigned char)end[-1]))
+        *--end = '\0';
+    return text + strspn(text, " \t");
+}
+
+/* The value after a name: past the = or spaces, without quotes or a comment. */
+static char *value_in(char *rest)
+{
+    rest += strspn(rest, " \t");
+    rest = trim(rest + (*rest == '='));
+    char *quote = *rest == '"' || *rest == '\'' ? strchr(rest + 1, *rest) : NULL;
+    char *after = quote ? quote + 1 + strspn(quote + 1, " \t") : NULL;
+    if (quote && (!*after || *after == '#')) {
+        *quote = '\0';
+        return rest + 1;
+    }
+    for (char *at = rest; *at; at++)
+        if (*at == '#' && (at == rest || isspace((unsigned char)at[-1])))
+            at[0] = at[1] = '\0';
+    return trim(rest);
+}
+
+static int parse_line(struct hp_config *config, char *line, const char *path, size_t number,
+                      struct hp_error *error)
+{
+    size_t length = strcspn(line, "= \t");
+    const struct hp_setting *setting = hp_setting_find(line, length);
+
+    if (!setting)
+        return hp_fail(error, HP__CODE__USAGE,
+                       "%s:%zu: there is no setting \"%.*s\"; `hproxy --help` lists them", path, number,
+                       (int)length, line);
+    struct hp_choice *choice = choice_of(config, setting);
+    char *value = value_in(line + length), *source = hp_format("%s:%zu", path, number);
+    if (check(setting, value, source, error) == 0 && (!choice->value || hp_after(choice->source, path)))
+        set(choice, value, source, true);
+    free(source);
+    return error->code == HP__CODE__NONE ? 0 : -1;
+}
+
+int hp_config_parse(struct hp_config *config, const char *path, struct hp_buffer *text,
+                    struct hp_error *error)
+{
+    char *next = hp_buffer_text(text);
+
+    if (strlen(next) < text->length)
+        return hp_fail(error, HP__CODE__USAGE, "%s is not plain text; if it is UTF-16, save it as UTF-8",
+                       path);
+    if (hp_after(next, "\xef\xbb\xbf"))
+        next += 3;
+    for (size_t number = 1; *next; number++) {
+        char *line = next, *end = line + strcspn(line, "\r\n");
+        next = end + (hp_after(end, "\r\n") ? 2 : *end != '\0');
+        *end = '\0';
+        line = trim(line);
+        if (*line && *line != '#' && *line != ';' && parse_line(config, line, path, number, error) < 0)
+            return -1;
+    }
+    return 0;
+}
+
+static void read_file(struct hp_config *config, const char *path)
+{
+    struct hp_buffer text = { 0 };
+    struct hp_error error = { 0 };
+
+    if (hp_read_file(&text, "%s", path) == 0)
+        hp_config_parse(config, path, &text, &error);
+    else if (errno != ENOENT && errno != ENOTDIR && access(path, F_OK) == 0)
+        hp_fatal("cannot read %s: %s", path, strerror(errno));
+    if (error.code != HP__CODE__NONE)
+        hp_fatal("%s", error.why);
+    hp_buffer_free(&text);
+}
+
+static void read_variables(struct hp_config *config)
+{
+    for (char **variable = environ; *variable; variable++) {
+        const char *name = hp_after(*variable, "HPROXY_"), *equals = strchr(*variable, '=');
+        const struct hp_setting *setting =
+            name && equals ? hp_setting_find(name, (size_t)(equals - name)) : NULL;
+        if (!setting || !equals[1])
+            continue;
+        char *source = hp_strndup(*variable, (size_t)(equals - *variable));
+        hp_config_choose(config, setting->name, equals + 1, source);
+        free(source);
+    }
+}
+
+void hp_config_complete(struct hp_config *config)
+{
+    struct hp_error error = { 0 };
+    const char *home = getenv("HOME");
+    char *users = hp_format("%s/.config/hproxy/config", home ? home : "");
+
+    read_variables(config);
+    read_file(config, users);
+    read_file(config, "/etc/hproxy.conf");
+    free(users);
+    hp_settings_parse(&config->settings, NULL, 0, &error);
+    for (size_t i = 0; i < hp_setting_count; i++)
+        if (config->choices[i].value)
+            hp_settings_set(&config->settings, &hp_setting_table[i], config->choices[i].value, &error);
+    if (config->settings.bootstrap == HP_BOOTSTRAP_COMMAND && !*config->settings.bootstrap_command)
+        hp_fatal("bootstrap is command, but bootstrap-command is empty; set it to an ssh-like program");
+}
+
+struct hp_strings hp_config_assignments(const struct hp_config *config)
+{
+    struct hp_strings assignments = { 0 };
+
+    for (size_t i = 0; i < hp_setting_count; i++)
+        if (config->choices[i].value && strcmp(config->choices[i].value, hp_setting_table[i].fallback) != 0)
+            hp_strings_take(&assignments,
+                            hp_format("%s=%s", hp_setting_table[i].name, config->choices[i].value));
+    return assignments;
+}
+
+void hp_config_export(const struct hp_config *config, struct hp_strings *variables)
+{
+    for (size_t i = 0; i < hp_setting_count; i++) {
+        const struct hp_choice *choice = &config->choices[i];
+        if (!choice->value || choice->from_file || (hp_setting_table[i].flags & HP_SETTING_ONE_CALL))
+            continue;
+        char *variable = hp_format("HPROXY_%s=%s", hp_setting_table[i].name, choice->value);
+        for (char *at = variable; *at != '='; at++)
+            *at = (char)(*at == '-' ? '_' : toupper(*at));
+        hp_strings_take(variables, variable);
+    }
+}

@@ -1,0 +1,18 @@
+/* Our stdout and stderr. Writing never waits, so a slow reader holds up neither stdin nor signals; and the
+ * descriptors' own flags, which other processes share, are left alone. */
+#pragma once
+
+#include <poll.h>
+
+#include "protocol/frame.h"
+
+void hp_outlet_write(enum hp_stream stream, const void *bytes, size_t length); /* At once, if it can. */
+void hp_outlet_queue(enum hp_stream stream, const void *bytes, size_t length); /* At the next flush. */
+void hp_outlets_flush(void);
+void hp_outlets_drain(void); /* Waits. */
+
+bool hp_outlet_is_full(enum hp_stream stream);
+struct pollfd hp_outlet_poll(enum hp_stream stream); /* What to wait for; fd is -1 if nothing. */
+int hp_outlet_error(enum hp_stream stream);          /* An errno. From then on, output is discarded. */
+
+void hp_outlet_end_stdout(void); /* Closes it once all has been written, so that its reader sees the end. */

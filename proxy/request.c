@@ -1,0 +1,158 @@
+#include "proxy/request.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <spawn.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <sys/sysmacros.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "proxy/launcher.h"
+#include "proxy/system_ssh.h"
+#include "system/os.h"
+#include "system/rendezvous.h"
+#include "system/traits.h"
+
+enum { AGENTS_LISTENER = 3 };
+
+static char *own_agent_path(void)
+{
+    return hp_format("%s/hproxy-agent", hp_program_folder());
+}
+
+bool hp_request_has_stdin(const struct hp_command_line *line)
+{
+    struct stat input;
+
+    if (line->action > HP_RUN || line->no_stdin || line->hosts.count > 1 || fstat(STDIN_FILENO, &input) < 0)
+        return false;
+    return !S_ISCHR(input.st_mode) || input.st_rdev != makedev(1, 3); /* /dev/null */
+}
+
+/* What, if ssh's configuration asks for it, should send this call to ssh. */
+static uint32_t extras_wanted(const struct hp_command_line *line, bool is_launcher)
+{
+    uint32_t extras = ~line->declined;
+
+    if (line->action != HP_SSH_FORM || is_launcher)
+        return 0;
+    if (!getenv("SSH_AUTH_SOCK"))
+        extras &= ~(uint32_t)HP__EXTRA__EXTRA_AGENT;
+    if (!getenv("DISPLAY"))
+        extras &= ~(uint32_t)HP__EXTRA__EXTRA_X11;
+    if (!isatty(STDIN_FILENO))
+        extras &= ~(uint32_t)HP__EXTRA__EXTRA_TTY;
+    return extras;
+}
+
+static void name_parent(Hp__Request *request)
+{
+    char *parent = getenv("HPROXY_PARENT");
+
+    if (!parent)
+        return;
+    request->parent_seat = strtoull(parent, &parent, 16);
+    request->parent_command = *parent == '.' ? strtoull(parent + 1, NULL, 16) : 0;
+}
+
+#define SET_LIST(message, field, strings) \
+    ((message).field = (strings).at, (message).n_##field = (strings).count)
+
+void hp_request_send(const struct hp_command_line *line, bool has_stdin, struct hp_link *link)
+{
+    static const Hp__Request__Kind kinds[] = {
+        [HP_SSH_FORM] = HP__REQUEST__KIND__RUN,  [HP_RUN] = HP__REQUEST__KIND__RUN,
+        [HP_UP] = HP__REQUEST__KIND__UP,         [HP_DOWN] = HP__REQUEST__KIND__DOWN,
+        [HP_STATUS] = HP__REQUEST__KIND__STATUS,
+    };
+    const struct hp_settings *settings = &line->config.settings;
+    struct hp_strings assignments = hp_config_assignments(&line->config), set_env = { 0 };
+    Hp__Request request = HP__REQUEST__INIT;
+    struct hp_traits traits;
+
+    hp_strings_add_all(&set_env, line->set_env.at, line->set_env.count);
+    hp_config_export(&line->config, &set_env);
+    hp_traits_read_own(&traits);
+    request.kind = kinds[line->action];
+    SET_LIST(request, hosts, line->hosts);
+    SET_LIST(request, settings, assignments);
+    SET_LIST(request, ssh_options, line->ssh_options);
+    SET_LIST(request, send_env, line->send_env);
+    SET_LIST(request, set_env, set_env);
+    for (request.environment = environ; environ[request.n_environment];)
+        request.n_environment++;
+    request.command = hp_join(line->words.at, line->words.count, " ");
+    request.ssh_stamp = hp_ssh_stamp(line);
+    request.directory = getcwd(NULL, 0);
+    request.agent_path = *settings->agent_path ? hp_strdup(settings->agent_path) : own_agent_path();
+    request.ssh_path = hp_ssh_find();
+    request.traits = line->action <= HP_UP ? &traits.message : NULL;
+    request.ssh_form = line->action == HP_SSH_FORM;
+    request.launcher_daemon = hp_launcher_of(&line->words) != HP_NO_LAUNCHER;
+    request.has_stdin = has_stdin;
+    request.force = line->force;
+    request.extras = extras_wanted(line, request.launcher_daemon);
+    name_parent(&request);
+    hp_link_send_message(link, 0, HP_MESSAGE(REQUEST, request, &request));
+
+    free(request.command);
+    free(request.directory);
+    free(request.agent_path);
+    free(request.ssh_path);
+    hp_strings_free(&assignments);
+    hp_strings_free(&set_env);
+}
+
+/* The agent outlives us and serves other callers, so it gets next to nothing of ours. */
+static int spawn_agent(pid_t *pid, char **argv, int listener, int complaints)
+{
+    struct hp_strings variables = { 0 };
+    posix_spawn_file_actions_t actions;
+
+    hp_strings_add(&variables, "PATH=/usr/bin:/bin");
+    for (char **variable = environ; *variable; variable++)
+        if (hp_after(*variable, "HOME=") || hp_after(*variable, "HPROXY_NODE="))
+            hp_strings_add(&variables, *variable);
+    posix_spawn_file_actions_init(&actions);
+    posix_spawn_file_actions_adddup2(&actions, complaints, STDERR_FILENO);
+    posix_spawn_file_actions_adddup2(&actions, listener, AGENTS_LISTENER);
+    int failure = posix_spawn(pid, argv[0], &actions, NULL, argv, variables.at);
+    posix_spawn_file_actions_destroy(&actions);
+    hp_strings_free(&variables);
+    return failure;
+}
+
+static int start_agent(int listener, void *runtime_dir, struct hp_error *error)
+{
+    char *argv[] = { own_agent_path(), "--serve", runtime_dir, NULL };
+    struct hp_buffer said = { 0 };
+    int ends[2] = { -1, -1 }, status = 0;
+    pid_t pid = 0;
+
+    int failure = pipe2(ends, O_CLOEXEC) < 0 ? errno : spawn_agent(&pid, argv, listener, ends[1]);
+    hp_close(&ends[1]);
+    hp_read_all(ends[0], &said);
+    hp_close(&ends[0]);
+    if (failure != 0)
+        hp_fail(error, HP__CODE__LOCAL, "cannot run %s: %s", argv[0], strerror(failure));
+    else if (waitpid(pid, &status, 0) < 0 ? said.length > 0 : status != 0)
+        hp_fail(error, HP__CODE__LOCAL, "%s failed: %s", argv[0], hp_buffer_text(&said));
+    hp_buffer_free(&said);
+    free(argv[0]);
+    return error->code == HP__CODE__NONE ? 0 : -1;
+}
+
+int hp_request_connect(const struct hp_command_line *line, struct hp_error *error)
+{
+    const char *runtime_dir = line->config.settings.runtime_dir;
+    struct hp_rendezvous rendezvous;
+
+    if (hp_rendezvous_open(&rendezvous, runtime_dir, error) < 0)
+        return -1;
+    if (line->hosts.count == 0)
+        return hp_rendezvous_connect(&rendezvous, 0);
+    return hp_rendezvous_join(&rendezvous, start_agent, (void *)runtime_dir, error);
+}

@@ -1,0 +1,12 @@
+/* Turns the command line into a request, and takes it to this host's agent. */
+#pragma once
+
+#include "protocol/link.h"
+#include "proxy/command_line.h"
+
+bool hp_request_has_stdin(const struct hp_command_line *line);
+void hp_request_send(const struct hp_command_line *line, bool has_stdin, struct hp_link *link);
+
+/* A connection to the agent, which is started if the action needs one. Otherwise returns -1, and leaves
+ * `error` empty, when there is none. */
+int hp_request_connect(const struct hp_command_line *line, struct hp_error *error);

@@ -1,0 +1,65 @@
+#include "proxy/signals.h"
+
+#include <signal.h>
+#include <stdbool.h>
+#include <sys/signalfd.h>
+#include <unistd.h>
+
+#include "proxy/fatal.h"
+
+static bool taken_over;
+static int fd;
+static sigset_t watched, mask_before;
+
+int hp_signals_fd(void)
+{
+    static const int numbers[] = { SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2 };
+    struct sigaction action;
+
+    if (taken_over)
+        return fd;
+    taken_over = true;
+    sigemptyset(&watched);
+    for (size_t i = 0; i < HP_COUNT(numbers); i++)
+        if (sigaction(numbers[i], NULL, &action) == 0 && action.sa_handler != SIG_IGN)
+            sigaddset(&watched, numbers[i]);
+    fd = signalfd(-1, &watched, SFD_CLOEXEC);
+    if (fd < 0)
+        sigemptyset(&watched);
+
+    /* Failed writes and reads tell us all that these would. */
+    sigset_t blocked = watched;
+    sigaddset(&blocked, SIGPIPE);
+    sigaddset(&blocked, SIGXFSZ);
+    sigaddset(&blocked, SIGTTIN);
+    sigprocmask(SIG_BLOCK, &blocked, &mask_before);
+    return fd;
+}
+
+int hp_signals_read(void)
+{
+    struct signalfd_siginfo signal;
+
+    return read(fd, &signal, sizeof signal) == sizeof signal ? (int)signal.ssi_signo : 0;
+}
+
+void hp_signals_unblock(void)
+{
+    if (taken_over)
+        sigprocmask(SIG_UNBLOCK, &watched, NULL);
+}
+
+void hp_signals_restore(void)
+{
+    if (taken_over)
+        sigprocmask(SIG_SETMASK, &mask_before, NULL);
+}
+
+void hp_signals_die_of(int number)
+{
+    if (number == SIGINT) {
+        hp_signals_unblock();
+        raise(number);
+    }
+    _exit(HP_EXIT_SIGNAL + number);
+}

@@ -1,0 +1,141 @@
+#include "proxy/system_ssh.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <glob.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "proxy/fatal.h"
+#include "proxy/launcher.h"
+#include "proxy/ssh_options.h"
+#include "system/os.h"
+
+enum { DEEPEST_INCLUDE = 16 }; /* As in OpenSSH. */
+
+static bool is_this_program(const struct stat *file)
+{
+    struct stat self;
+
+    return stat("/proc/self/exe", &self) == 0 && self.st_dev == file->st_dev && self.st_ino == file->st_ino;
+}
+
+/* Users put a link or script named ssh on their PATH that leads to hproxy. HPROXY_SSH names the ssh that
+ * hproxy last ran, so if that has led back here, the search goes on after it. */
+char *hp_ssh_find(void)
+{
+    const char *path = getenv("PATH"), *tried = getenv("HPROXY_SSH");
+    struct hp_strings folders = { 0 };
+    char *found = NULL;
+    struct stat file;
+
+    hp_strings_split(&folders, path ? path : "", ":");
+    hp_strings_add(&folders, "/usr/bin");
+    for (size_t i = 0; i < folders.count && !found; i++) {
+        char *candidate = hp_format("%s/ssh", folders.at[i]);
+        bool may_be_ssh = !tried || i + 1 == folders.count;
+        if (tried && strcmp(candidate, tried) == 0)
+            tried = NULL;
+        if (may_be_ssh && stat(candidate, &file) == 0 && S_ISREG(file.st_mode) && (file.st_mode & 0111) &&
+            !is_this_program(&file))
+            found = candidate;
+        else
+            free(candidate);
+    }
+    hp_strings_free(&folders);
+    return found ? found : hp_strdup("");
+}
+
+static uint64_t stamp_config(uint64_t stamp, const char *path, const char *folder, int depth);
+
+static uint64_t stamp_include(uint64_t stamp, const char *pattern, const char *folder, int depth)
+{
+    const char *home = getenv("HOME");
+    char *full = hp_after(pattern, "~/") ? hp_format("%s%s", home ? home : "", pattern + 1)
+                                         : hp_format("%s/%s", *pattern == '/' ? "" : folder, pattern);
+    glob_t files;
+
+    if (glob(full, 0, NULL, &files) == 0) {
+        for (size_t i = 0; i < files.gl_pathc; i++)
+            stamp = stamp_config(stamp, files.gl_pathv[i], folder, depth + 1);
+        globfree(&files);
+    }
+    free(full);
+    return stamp;
+}
+
+/* Hashes the text too: a file system's clock may not tell two quick edits apart. */
+static uint64_t stamp_config(uint64_t stamp, const char *path, const char *folder, int depth)
+{
+    struct hp_buffer text = { 0 };
+
+    if (depth > DEEPEST_INCLUDE || hp_read_file(&text, "%s", path) < 0)
+        return stamp;
+    stamp = hp_hash(hp_stamp_file(stamp, path), text.bytes, text.length);
+    for (char *rest = hp_buffer_text(&text), *line; (line = strsep(&rest, "\n"));) {
+        line += strspn(line, " \t");
+        if (strncasecmp(line, "include", strlen("include")) != 0)
+            continue;
+        struct hp_strings patterns = { 0 };
+        line += strlen("include");
+        hp_ssh_split_words(&patterns, line + strspn(line, " \t="));
+        for (size_t i = 0; i < patterns.count; i++)
+            stamp = stamp_include(stamp, patterns.at[i], folder, depth);
+        hp_strings_free(&patterns);
+    }
+    hp_buffer_free(&text);
+    return stamp;
+}
+
+uint64_t hp_ssh_stamp(const struct hp_command_line *line)
+{
+    const char *home = getenv("HOME");
+    char *folder = hp_format("%s/.ssh", home ? home : ""), *users = hp_format("%s/config", folder);
+    uint64_t stamp = stamp_config(stamp_config(0, users, folder, 0), "/etc/ssh/ssh_config", "/etc/ssh", 0);
+
+    for (size_t i = 1; i < line->ssh_options.count; i++)
+        if (strcmp(line->ssh_options.at[i - 1], "-F") == 0)
+            stamp = stamp_config(stamp, line->ssh_options.at[i], folder, 0);
+    if (line->depends_on_directory) {
+        char *directory = getcwd(NULL, 0);
+        stamp = hp_hash(stamp, directory, directory ? strlen(directory) : 0);
+        free(directory);
+    }
+    free(users);
+    free(folder);
+    return stamp;
+}
+
+void hp_ssh_hand_over(const struct hp_command_line *line, const char *reason)
+{
+    struct hp_strings argv = { 0 };
+    char *ssh = hp_ssh_find();
+
+    if (line->config.settings.verbose > 0)
+        fprintf(stderr, "hproxy: handing over to ssh: %s\n", hp_make_printable(hp_strdup(reason)));
+    if (!*ssh)
+        hp_fatal("this call needs the system's ssh (%s), which is not on PATH; install OpenSSH's client",
+                 reason);
+    hp_strings_add(&argv, ssh);
+    if (hp_launcher_of(&line->words) != HP_NO_LAUNCHER) {
+        hp_close_from(STDERR_FILENO + 1);
+        hp_strings_add(&argv, "-oBatchMode=yes");
+    }
+    hp_strings_add_all(&argv, line->for_ssh.at, line->for_ssh.count);
+    setenv("HPROXY_SSH", ssh, 1);
+    execv(ssh, argv.at);
+    hp_fatal("cannot run %s: %s", ssh, strerror(errno));
+}
+
+bool hp_ssh_could_prompt(const struct hp_command_line *line)
+{
+    if (line->batch || hp_launcher_of(&line->words) != HP_NO_LAUNCHER)
+        return false;
+    int terminal = open("/dev/tty", O_RDONLY | O_NOCTTY | O_CLOEXEC);
+    bool in_foreground = terminal >= 0 && tcgetpgrp(terminal) == getpgrp();
+    hp_close(&terminal);
+    return in_foreground || getenv("SSH_ASKPASS");
+}

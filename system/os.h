@@ -1,0 +1,32 @@
+/* Small services of the system that hproxy and the agent both use. */
+#pragma once
+
+#include <stdbool.h>
+#include <sys/types.h>
+
+#include "protocol/base/buffer.h"
+#include "protocol/base/memory.h"
+#include "protocol/base/timer.h"
+
+hp_time hp_clock(void); /* Keeps running while the machine sleeps. */
+int hp_poll_timeout(hp_time deadline);
+
+void hp_close(int *fd); /* Accepts -1, and leaves -1. */
+void hp_close_from(int first);
+void hp_fill_standard_fds(void); /* With /dev/null, where they are closed. */
+
+int hp_write_all(int fd, const void *bytes, size_t length); /* Waits, even on a non-blocking descriptor. */
+ssize_t hp_read_some(int fd, struct hp_buffer *buffer, size_t most);
+int hp_read_all(int fd, struct hp_buffer *buffer);
+HP_PRINTF(2) int hp_read_file(struct hp_buffer *buffer, const char *path_format, ...);
+
+/* Folds a file's identity and times, or its absence, into a running hash. */
+uint64_t hp_stamp_file(uint64_t stamp, const char *path);
+
+/* The value after "FIELD:" in /proc/PID/status, or `fallback`. */
+unsigned long long hp_process_status(pid_t pid, const char *field, int base, unsigned long long fallback);
+bool hp_process_is_named(pid_t pid, const char *name);
+
+const char *hp_host_name(void);   /* HPROXY_NODE, under `bootstrap = local`. Looks nothing up. */
+char *hp_program_path(pid_t pid); /* Of this process for 0. The caller frees. Empty if unknown. */
+const char *hp_program_folder(void);

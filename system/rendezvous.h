@@ -1,0 +1,32 @@
+/* Where a user's processes on one host find their agent: a socket in a private folder.
+ *
+ *     RUNTIME-DIR/hproxy-UID/KEY       the agent that takes new calls
+ *     RUNTIME-DIR/hproxy-UID/KEY.PID   the same socket, for as long as that agent lives
+ *
+ * KEY stands for the host's name and the wire version, so a new release starts its own agent. */
+#pragma once
+
+#include <stdbool.h>
+#include <sys/types.h>
+
+#include "protocol/error.h"
+
+struct hp_rendezvous {
+    char folder[76], socket[96];
+};
+
+/* Makes the folder if need be, and checks that it is ours alone. */
+int hp_rendezvous_open(struct hp_rendezvous *rendezvous, const char *runtime_dir, struct hp_error *error);
+int hp_rendezvous_make_folder(const struct hp_rendezvous *rendezvous, struct hp_error *error);
+
+/* A connection to the agent with that pid, or to the current one for 0; -1 if it is not there. */
+int hp_rendezvous_connect(const struct hp_rendezvous *rendezvous, pid_t pid);
+
+/* A connection to the current agent. If there is none, one caller of all who race gets to `start` it, with
+ * a socket that already listens. */
+typedef int hp_agent_starter(int listener, void *context, struct hp_error *error);
+int hp_rendezvous_join(const struct hp_rendezvous *rendezvous, hp_agent_starter *start, void *context,
+                       struct hp_error *error);
+
+int hp_listen_at(const char *path); /* Replaces what is there. */
+bool hp_peer_is_us(int fd);

@@ -1,0 +1,86 @@
+#include "system/traits.h"
+
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "system/os.h"
+
+static bool read_limits(struct hp_traits *traits, pid_t pid)
+{
+    struct rlimit limit;
+
+    for (unsigned i = 0; i < RLIM_NLIMITS; i++) {
+        if (prlimit(pid, i, NULL, &limit) < 0)
+            return false;
+        traits->soft[i] = limit.rlim_cur;
+        traits->hard[i] = limit.rlim_max;
+    }
+    traits->message.nice = getpriority(PRIO_PROCESS, (id_t)pid);
+    return true;
+}
+
+void hp_traits_read_own(struct hp_traits *traits)
+{
+    Hp__Traits *message = &traits->message;
+    int others = getgroups(HP_MOST_GROUPS - 1, traits->groups + 1);
+
+    hp__traits__init(message);
+    read_limits(traits, 0);
+    message->soft_limits = traits->soft;
+    message->hard_limits = traits->hard;
+    message->n_soft_limits = message->n_hard_limits = RLIM_NLIMITS;
+    traits->groups[0] = getegid();
+    message->groups = traits->groups;
+    message->n_groups = 1 + (size_t)HP_MAX(others, 0);
+    message->umask = 022;
+}
+
+void hp_traits_read_other(struct hp_traits *traits, pid_t pid)
+{
+    if (!read_limits(traits, pid))
+        return;
+    traits->message.umask = (uint32_t)hp_process_status(pid, "Umask", 8, 022);
+    if (sched_getaffinity(pid, sizeof traits->cpus, traits->cpus) == 0)
+        traits->message.cpus =
+            (ProtobufCBinaryData){ .data = (uint8_t *)traits->cpus, .len = sizeof traits->cpus };
+}
+
+bool hp_traits_have_other_groups(const Hp__Traits *a, const Hp__Traits *b)
+{
+    for (size_t i = 0; i < a->n_groups; i++) {
+        size_t j = 0;
+        while (j < b->n_groups && b->groups[j] != a->groups[i])
+            j++;
+        if (j == b->n_groups)
+            return true;
+    }
+    return false;
+}
+
+bool hp_traits_exceed(const Hp__Traits *a, const Hp__Traits *b)
+{
+    for (size_t i = 0; i < HP_MIN(a->n_hard_limits, b->n_hard_limits); i++)
+        if (a->hard_limits[i] > b->hard_limits[i])
+            return true;
+    return a->nice < b->nice || hp_traits_have_other_groups(a, b);
+}
+
+void hp_traits_apply(const Hp__Traits *wanted, const Hp__Traits *current, int raised)
+{
+    cpu_set_t every_cpu[8];
+    size_t known = HP_MIN(HP_MIN(wanted->n_soft_limits, wanted->n_hard_limits), current->n_hard_limits);
+
+    for (unsigned i = 0; i < known; i++) {
+        struct rlimit limit = { .rlim_max = HP_MIN(wanted->hard_limits[i], current->hard_limits[i]) };
+        limit.rlim_cur = raised >> i & 1 ? limit.rlim_max : HP_MIN(wanted->soft_limits[i], limit.rlim_max);
+        if (limit.rlim_cur != current->soft_limits[i] || limit.rlim_max != current->hard_limits[i])
+            setrlimit(i, &limit);
+    }
+    if (wanted->nice != current->nice)
+        setpriority(PRIO_PROCESS, 0, wanted->nice);
+    umask(wanted->umask);
+    memset(every_cpu, 0xff, sizeof every_cpu);
+    if (wanted->cpus.len == 0 || sched_setaffinity(0, wanted->cpus.len, (const void *)wanted->cpus.data) < 0)
+        sched_setaffinity(0, sizeof every_cpu, every_cpu);
+}

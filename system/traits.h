@@ -1,0 +1,31 @@
+/* What a process inherits besides its environment: limits, groups, priority, umask and CPUs. */
+#pragma once
+
+#include <sched.h>
+#include <stdbool.h>
+#include <sys/resource.h>
+
+#include "protocol/hproxy.pb-c.h"
+
+enum { HP_MOST_GROUPS = 1024 };
+
+/* `message` points into the rest, so this must not be copied. */
+struct hp_traits {
+    Hp__Traits message;
+    uint64_t soft[RLIM_NLIMITS], hard[RLIM_NLIMITS];
+    uint32_t groups[HP_MOST_GROUPS];
+    cpu_set_t cpus[8];
+};
+
+/* This process's limits, groups and priority, with a login's usual umask and every CPU. */
+void hp_traits_read_own(struct hp_traits *traits);
+/* Replaces them with those of another process of this user, if they can be read. */
+void hp_traits_read_other(struct hp_traits *traits, pid_t pid);
+
+/* Whether `a` may do something that `b`, and so all that `b` starts, never can. */
+bool hp_traits_exceed(const Hp__Traits *a, const Hp__Traits *b);
+bool hp_traits_have_other_groups(const Hp__Traits *a, const Hp__Traits *b); /* Some that `b` lacks. */
+
+/* Takes them on as far as allowed. `raised` has a bit for each soft limit to set to the hard one. Makes only
+ * system calls, so it is safe after vfork. */
+void hp_traits_apply(const Hp__Traits *wanted, const Hp__Traits *current, int raised);
