@@ -331,7 +331,8 @@ void hp_login_answered(struct hp_login *login, const Hp__Answer *answer)
     if (login->name)
         hp_name_bind(login->name, member, answer);
     else if (member != login->member)
-        hp_heal_login_failed(login->member, sought_its_pid ? &replaced : &not_found);
+        hp_heal_login_failed(login->member,
+                             sought_its_pid || !login->member->welcomed ? &replaced : &not_found);
     login->origin->relays_cannot_log_in |= login->relay_failed;
     hp_login_free(login);
 }

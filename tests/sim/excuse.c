@@ -63,8 +63,9 @@ static bool seemed_dead(const struct host *origin, hp_time since)
         if (!is_felt(drop, KIND(DROP_SESSIONS), since - REPLACED_WITHIN, now()))
             continue;
         HP_EACH (struct fault, fault, &faults, entry) {
-            bool keeps_away = fault_hits(fault, origin) || fault->other == origin ||
-                              (fault->kind != FREEZE && fault_hits(drop, fault->host));
+            bool keeps_away =
+                fault_hits(fault, origin) || fault->other == origin ||
+                (fault->kind != FREEZE && (fault_hits(drop, origin) || fault_hits(drop, fault->host)));
             if (keeps_away && is_felt(fault, CUTS | KIND(FREEZE), drop->at, drop->at + REPLACED_WITHIN))
                 return true;
         }
