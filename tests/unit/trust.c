@@ -1,0 +1,361 @@
+/* No host gains a hold on another. One real node faces peers that the test speaks for. */
+#include "protocol/node.h"
+#include "tests/unit/unit.h"
+
+#define LIFETIME (60 * HP_SECOND)
+enum { MOST_PEERS = 8, MOST_LEGS = 16, KINDS = HP__MESSAGE__BODY_FATE + 1 };
+
+struct peer {
+    struct hp_link *ours, *nodes; /* The node's is NULL once it has closed it. */
+    Hp__Message *latest[KINDS];
+    uint64_t latest_id[KINDS];
+};
+
+static struct {
+    struct hp_node *node;
+    struct peer peers[MOST_PEERS];
+    size_t peer_count;
+    struct hp_downlink *logins[MOST_PEERS];
+    size_t login_count, spawn_count;
+    uint64_t last_random;
+} bench;
+
+static uint8_t secret[HP_SECRET_SIZE];
+static Hp__Base base = HP__BASE__INIT;
+
+#define HEARD(peer, KIND) ((peer)->latest[HP__MESSAGE__BODY_##KIND])
+#define ID_OF(peer, KIND) ((peer)->latest_id[HP__MESSAGE__BODY_##KIND])
+
+static void remember(void *owner, const struct hp_frame *frame, const Hp__Message *message,
+                     struct hp_path *path)
+{
+    struct peer *peer = owner;
+
+    (void)path;
+    if (!message)
+        return;
+    hp_message_free(peer->latest[message->body_case]);
+    peer->latest[message->body_case] = hp_message_copy(message);
+    peer->latest_id[message->body_case] = frame->id;
+}
+
+static void ignore(void *item)
+{
+    (void)item;
+}
+
+static void on_close(void *carrier)
+{
+    ((struct peer *)carrier)->nodes = NULL;
+}
+
+static struct peer *peer_new(struct hp_link *link)
+{
+    static const struct hp_link_owner owner = { .received = remember };
+    static const struct hp_link_carrier carrier = { .wake = ignore, .close = on_close };
+    struct peer *peer = &bench.peers[bench.peer_count++];
+
+    peer->ours = hp_link_new(&owner, peer);
+    peer->nodes = link;
+    hp_link_carry(link, &carrier, peer);
+    return peer;
+}
+
+static bool move(struct hp_link *from, struct hp_link *to)
+{
+    size_t length = 0;
+    const uint8_t *bytes = from && to ? hp_link_output(from, &length) : NULL;
+
+    if (length == 0)
+        return false;
+    hp_buffer_add(hp_link_inbox(to), bytes, length);
+    hp_link_sent(from, length);
+    hp_link_received(to, hp_node_now(bench.node));
+    return true;
+}
+
+static void settle(void)
+{
+    for (bool moved = true; moved;) {
+        moved = false;
+        hp_node_run(bench.node);
+        for (struct peer *peer = bench.peers; peer < bench.peers + bench.peer_count; peer++) {
+            moved |= move(peer->ours, peer->nodes);
+            moved |= move(peer->nodes, peer->ours);
+        }
+    }
+}
+
+/* With a `hop`, the peer claims to pass the message on from that downlink. */
+static void say(struct peer *peer, uint32_t hop, uint64_t id, const Hp__Message *message)
+{
+    struct hp_frame frame = hp_message_frame(id, message);
+
+    hp_link_send(peer->ours, &frame, &(struct hp_path){ hop > 0, { hop } });
+    settle();
+}
+
+static uint64_t count_up(void *context)
+{
+    (void)context;
+    return ++bench.last_random;
+}
+
+static void dial(void *context, struct hp_link *link, const Hp__Dial *order)
+{
+    (void)context;
+    (void)order;
+    peer_new(link);
+}
+
+static void *log_in(void *context, struct hp_downlink *downlink, const Hp__Login *login,
+                    struct hp_error *error)
+{
+    (void)login;
+    (void)error;
+    bench.logins[bench.login_count++] = downlink;
+    return context;
+}
+
+static void *spawn(void *context, struct hp_command *command, const Hp__Job *job, struct hp_error *error)
+{
+    (void)context;
+    (void)command;
+    (void)job;
+    bench.spawn_count++;
+    hp_fail(error, HP__CODE__SPAWN, "only counted");
+    return NULL;
+}
+
+static int set_up(void **state)
+{
+    static const struct hp_io io = {
+        .context = &bench,
+        .random = count_up,
+        .retired = ignore,
+        .dial = dial,
+        .log_in = log_in,
+        .log_out = ignore,
+        .spawn = spawn,
+    };
+
+    (void)state;
+    memset(&bench, 0, sizeof bench);
+    bench.node = hp_node_new(&io, "here", 1, &base, 0);
+    return 0;
+}
+
+static int tear_down(void **state)
+{
+    (void)state;
+    hp_node_free(bench.node);
+    for (struct peer *peer = bench.peers; peer < bench.peers + bench.peer_count; peer++) {
+        hp_link_free(peer->ours);
+        for (size_t i = 0; i < KINDS; i++)
+            hp_message_free(peer->latest[i]);
+    }
+    return 0;
+}
+
+static struct peer *call(char **hosts, size_t count)
+{
+    struct peer *client = peer_new(hp_link_new(NULL, NULL));
+    Hp__Request request = HP__REQUEST__INIT;
+
+    request.hosts = hosts;
+    request.n_hosts = count;
+    hp_node_serve(bench.node, client->nodes, &request);
+    settle();
+    return client;
+}
+
+static Hp__Contact contact_of(uint64_t incarnation)
+{
+    static char *addresses[] = { "address" };
+    Hp__Contact contact = HP__CONTACT__INIT;
+
+    contact.incarnation = incarnation;
+    contact.secret = (ProtobufCBinaryData){ sizeof secret, secret };
+    contact.addresses = addresses;
+    contact.n_addresses = HP_COUNT(addresses);
+    return contact;
+}
+
+/* Answers one of the node's logins, and joins its tree. */
+static struct peer *become_child(size_t login, bool shares_home)
+{
+    struct peer *child = &bench.peers[bench.peer_count];
+    Hp__Contact contact = contact_of(1000 + login);
+    Hp__Answer answer = HP__ANSWER__INIT;
+    Hp__Welcome welcome = HP__WELCOME__INIT;
+
+    answer.contact = &contact;
+    answer.shares_home = shares_home;
+    hp_downlink_answered(bench.logins[login], &answer);
+    settle();
+    hp_link_opened(child->nodes, 0, contact.addresses[0]);
+    settle();
+    welcome.epoch = HEARD(child, JOIN)->join->epoch;
+    say(child, 0, 0, HP_MESSAGE(WELCOME, welcome, &welcome));
+    return child;
+}
+
+/* Logs in to the node, and gives it a seat. */
+static struct peer *become_parent(void)
+{
+    struct peer *parent =
+        peer_new(hp_ticket_admit(hp_ticket_issue(bench.node, secret, &base, LIFETIME), false));
+
+    say(parent, 0, 0, HP_MESSAGE(JOIN, join, &(Hp__Join)HP__JOIN__INIT));
+    return parent;
+}
+
+static void order_work(struct peer *peer, uint32_t hop)
+{
+    Hp__Start start = HP__START__INIT;
+
+    start.deadline = 2 * LIFETIME;
+    say(peer, hop, 100, HP_MESSAGE(START, start, &start));
+    say(peer, hop, 101, HP_MESSAGE(LOGIN, login, &(Hp__Login)HP__LOGIN__INIT));
+}
+
+static void order_everything(struct peer *peer, uint32_t hop)
+{
+    Hp__Contact contact = contact_of(1);
+    Hp__Dial order = HP__DIAL__INIT;
+
+    order.contact = &contact;
+    order_work(peer, hop);
+    say(peer, hop, 102, HP_MESSAGE(DIAL, dial, &order));
+    say(peer, hop, 0, HP_MESSAGE(RETIRE, retire, &(Hp__Retire)HP__RETIRE__INIT));
+}
+
+static void report_exit(struct peer *peer, uint32_t hop, uint64_t id)
+{
+    Hp__Exit exit = HP__EXIT__INIT;
+
+    exit.lengths = (uint64_t[HP_OUTPUTS]){ 0 };
+    exit.n_lengths = HP_OUTPUTS;
+    say(peer, hop, id, HP_MESSAGE(EXIT, exit, &exit));
+}
+
+static void expect_success_from(struct peer *child, const struct peer *client, uint64_t index)
+{
+    assert_null(HEARD(client, RESULT));
+    report_exit(child, 0, ID_OF(child, START));
+    assert_non_null(HEARD(client, RESULT));
+    assert_null(HEARD(client, RESULT)->result->failure);
+    assert_int_equal(ID_OF(client, RESULT), index);
+}
+
+TEST(the_end_that_dialled_is_obeyed)
+{
+    order_everything(become_parent(), 0);
+    assert_int_equal(bench.spawn_count, 1);
+    assert_int_equal(bench.login_count, 1);
+    assert_int_equal(bench.peer_count, 2);
+    assert_true(hp_node_is_retired(bench.node));
+}
+
+TEST(a_child_is_not_obeyed)
+{
+    call((char *[]){ "child" }, 1);
+    struct peer *child = become_child(0, true);
+
+    say(child, 0, 0, HP_MESSAGE(JOIN, join, &(Hp__Join)HP__JOIN__INIT));
+    for (uint32_t hop = 0; hop < MOST_LEGS; hop++)
+        order_everything(child, hop);
+    assert_int_equal(bench.spawn_count, 0);
+    assert_int_equal(bench.login_count, 1);
+    assert_int_equal(bench.peer_count, 2);
+    assert_false(hp_node_is_retired(bench.node));
+}
+
+TEST(a_leaf_cannot_speak_for_another_host)
+{
+    struct peer *client = call((char *[]){ "leaf", "other" }, 2);
+    struct peer *leaf = become_child(0, false), *other = become_child(1, true);
+    Hp__Report closed = HP__REPORT__INIT;
+
+    closed.state = HP__REPORT__STATE__CLOSED;
+    for (uint32_t leg = 1; leg < MOST_LEGS; leg++) {
+        report_exit(leaf, leg, ID_OF(other, START));
+        say(leaf, 0, leg, HP_MESSAGE(REPORT, report, &closed));
+    }
+    expect_success_from(other, client, 1);
+}
+
+TEST(only_hosts_that_may_relay_are_introduced)
+{
+    static const struct {
+        char *name;
+        bool asker_shares_home, host_shares_home;
+        size_t logins;
+        bool introduced;
+    } rows[] = {
+        { "by-a-relay-for-a-relay", true, true, 2, true },
+        { "by-a-relay-for-a-leaf", true, false, 2, false },
+        { "by-a-leaf", false, true, 1, false },
+        { "-oProxyCommand=x", true, true, 1, false },
+        { "root@host", true, true, 1, false },
+    };
+
+    for (size_t i = 0; i < HP_COUNT(rows); i++) {
+        call((char *[]){ "asker" }, 1);
+        struct peer *asker = become_child(0, rows[i].asker_shares_home);
+        Hp__Ask ask = HP__ASK__INIT;
+        ask.host = rows[i].name;
+        ask.parent_command = ID_OF(asker, START);
+        say(asker, 0, 1, HP_MESSAGE(ASK, ask, &ask));
+        if (bench.login_count > 1)
+            become_child(1, rows[i].host_shares_home);
+        const Hp__Message *reply = HEARD(asker, ANSWER);
+        if (bench.login_count != rows[i].logins || !reply ||
+            (reply->answer->contact != NULL) != rows[i].introduced)
+            fail_msg("%s: misjudged", rows[i].name);
+        tear_down(state);
+        set_up(state);
+    }
+}
+
+TEST(an_expired_ticket_starts_nothing)
+{
+    struct peer *parent = become_parent();
+
+    hp_node_set_time(bench.node, LIFETIME);
+    order_work(parent, 0);
+    assert_int_equal(bench.spawn_count + bench.login_count, 0);
+    assert_int_equal(HEARD(parent, REFUSAL)->refusal->failure->code, HP__CODE__RELOGIN);
+}
+
+TEST(junk_costs_only_its_own_link)
+{
+    static const char no_frame[] = "GET / HTTP/1.1\r\nHost: here\r\n\r\n";
+    static const struct hp_frame no_message = { .payload = (const uint8_t *)"\xff", .length = 1 };
+    struct peer *client = call((char *[]){ "babbler", "other" }, 2);
+    struct peer *babbler = become_child(0, true), *other = become_child(1, true), *parent = become_parent();
+
+    hp_buffer_add_text(hp_link_inbox(babbler->nodes), no_frame);
+    hp_link_received(babbler->nodes, 0);
+    hp_link_send(parent->ours, &no_message, NULL);
+    settle();
+    assert_null(babbler->nodes);
+    assert_null(parent->nodes);
+    expect_success_from(other, client, 1);
+}
+
+#define ON_A_BENCH(test) cmocka_unit_test_setup_teardown(test, set_up, tear_down)
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        ON_A_BENCH(the_end_that_dialled_is_obeyed),
+        ON_A_BENCH(a_child_is_not_obeyed),
+        ON_A_BENCH(a_leaf_cannot_speak_for_another_host),
+        ON_A_BENCH(only_hosts_that_may_relay_are_introduced),
+        ON_A_BENCH(an_expired_ticket_starts_nothing),
+        ON_A_BENCH(junk_costs_only_its_own_link),
+    };
+
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
