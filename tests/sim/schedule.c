@@ -159,14 +159,15 @@ static hp_time random_moment(hp_time span)
     return random_time(0, span);
 }
 
-static void plan_fault(hp_time span)
+/* A storm has many faults, but brief ones that spare the origin, so that few failures have an excuse. */
+static void plan_fault(hp_time span, bool in_storm)
 {
     struct fault fault = { .kind = (enum fault_kind)random_below(FAULT_KINDS) };
 
     fault.host = random_host();
     fault.at = random_moment(span);
     if (fault.kind == FREEZE || fault.kind == ISOLATE || fault.kind == PART_PAIR)
-        fault.length = random_outage();
+        fault.length = in_storm ? random_time(1, 7 * HP_SECOND) : random_outage();
     if (fault.kind == PART_PAIR)
         fault.other = random_host();
     if (fault.kind == DELAY) {
@@ -175,7 +176,9 @@ static void plan_fault(hp_time span)
     }
     if (fault.kind != PART_PAIR && fault.kind != KILL && fault.kind != FORCE_OUT && one_in(12))
         fault.host = NULL;
-    if (fault.kind != PART_PAIR || fault.host != fault.other)
+    bool strikes_origin = fault_hits(&fault, world.hosts) && fault.kind != PART_PAIR && fault.kind != DELAY &&
+                          fault.kind != RESET_LINKS;
+    if (!(in_storm && strikes_origin) && (fault.kind != PART_PAIR || fault.host != fault.other))
         fault_add(fault);
 }
 
@@ -193,7 +196,7 @@ void schedule_play(uint64_t seed, size_t hosts, struct figures *figures)
     world.chance = seed;
     size_t usual_hosts = 2 + random_below(one_in(20) ? 120 : 20);
     hp_time span = random_time(1, 30) * HP_SECOND;
-    bool is_drill = one_in(8);
+    bool is_drill = one_in(8), is_storm = one_in(3);
 
     build_hosts(hosts ? hosts : usual_hosts);
     vary_hosts();
@@ -202,8 +205,8 @@ void schedule_play(uint64_t seed, size_t hosts, struct figures *figures)
         drill_plan();
     } else {
         plan_calls(span);
-        for (size_t left = random_below(one_in(4) ? 16 : 6); left > 0; left--)
-            plan_fault(span);
+        for (size_t left = random_below(is_storm ? 60 : one_in(4) ? 16 : 6); left > 0; left--)
+            plan_fault(span, is_storm);
     }
     play();
     if (is_drill)
