@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -35,10 +36,20 @@ void hp_title_set(const char *title)
     snprintf(title_space, title_size, "%s", title);
 }
 
-void hp_child_prepare(const int *fds)
+/* posix_spawn leaves glibc's own two signals ignored, and glibc's sigaction refuses to touch them. */
+static void reset_signals(void)
 {
+    static const struct sigaction by_default; /* All zeros mean the same to the kernel. */
     sigset_t none;
 
+    for (int number = 1; number < NSIG; number++)
+        syscall(SYS_rt_sigaction, number, &by_default, NULL, NSIG / 8);
+    sigemptyset(&none);
+    sigprocmask(SIG_SETMASK, &none, NULL);
+}
+
+void hp_child_prepare(const int *fds)
+{
     /* The parent's 0 to 2 are open, so no source is overwritten before it is used. */
     for (int fd = 0; fd <= HP_CHILD_FD; fd++) {
         if (fds[fd] >= 0) {
@@ -50,10 +61,7 @@ void hp_child_prepare(const int *fds)
     }
     fcntl(HP_CHILD_FD, F_SETFD, FD_CLOEXEC);
     hp_close_from(HP_CHILD_FD + 1);
-    for (int number = 1; number < NSIG; number++)
-        signal(number, SIG_DFL);
-    sigemptyset(&none);
-    sigprocmask(SIG_SETMASK, &none, NULL);
+    reset_signals();
 }
 
 pid_t hp_child_fork(const char *title, const int *fds, hp_child_ended *ended, void *item)
