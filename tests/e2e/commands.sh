@@ -35,7 +35,7 @@ test_a_wrong_command_line_gets_one_line() {
     expect_failure '' hproxy run n1
     expect_failure '' hproxy run '' true
     expect_failure '' hproxy run n1,-oProxyCommand=id true
-    expect_failure '' hproxy run 'n1;id' true
+    expect_failure '' hproxy run $'n1\a' true
     expect_failure '' hproxy up
     expect_failure bogus hproxy status --bogus
     expect_failure extra hproxy config extra
@@ -89,7 +89,8 @@ test_status_counts_commands_and_shows_events() {
     wait_until host_has n1 commands 1
     release
     wait_until host_has n1 commands 0
-    (($(hproxy status -v | wc -l) > $(hproxy status | wc -l))) || fail 'status -v shows no events'
+    capture hproxy status -v
+    expect_stderr_match 'n1: command .* started.*n1: command .* ended'
 }
 
 test_down_stops_the_named_agents_only() {

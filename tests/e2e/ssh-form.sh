@@ -15,15 +15,15 @@ expect_same() { expect_equal "hproxy $*" "$(outcome quick_ssh "$@")" "$(outcome 
 # like_ssh ARG...: hproxy does what ssh does, and does it itself.
 like_ssh() {
     expect_same "$@"
-    HPROXY_VERBOSE=1 capture hproxy "$@"
+    HPROXY_VERBOSE=1 outcome hproxy "$@" >/dev/null
     not grep 'handing over to ssh' err
 }
 
 # left_to_ssh ARG...: hproxy does what ssh does, by handing the call over.
 left_to_ssh() {
     expect_same "$@"
-    HPROXY_VERBOSE=1 capture hproxy "$@"
-    expect_stderr_match 'handing over to ssh'
+    HPROXY_VERBOSE=1 outcome hproxy "$@" >/dev/null
+    expect_match "hproxy -v $*" 'handing over to ssh' "$(<err)"
 }
 
 bed lab 1

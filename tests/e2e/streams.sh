@@ -68,7 +68,7 @@ test_a_stalled_reader_holds_back_its_own_call_only() {
     random_file data 50000000
     hproxy n1 "exec 3<$scratch/data; echo \$\$ >$scratch/writer; cat <&3" | {
         head -c 1
-        expect_equal 'another call' 10000000 "$(hproxy n1 head -c 10000000 /dev/zero | wc -c)"
+        expect_equal 'another call' 10000000 "$(hproxy -n n1 head -c 10000000 /dev/zero | wc -c)"
         offset=$(awk '/^pos:/ { print $2 }' "/proc/$(<writer)/fdinfo/3")
         ((offset < 20000000)) || fail "$offset bytes were written ahead"
         cat

@@ -42,6 +42,7 @@ test_a_token_of_its_own_does_not_make_a_host_a_relay() {
 test_hosts_named_in_relays_do_relay() {
     give_own_home n{1..5}
     export HPROXY_FANOUT=2 HPROXY_RELAYS='n1,n[2]'
+    settle n1,n2
     settle "$(hosts 5)"
     wait_until tree_has '[.hosts[] | select(.depth == 2)] | length == 3'
     expect_equal parents login,n1,n2 "$(parents)"

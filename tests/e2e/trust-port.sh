@@ -38,8 +38,10 @@ test_a_wrong_secret_gets_nothing() {
     export HPROXY_BOOTSTRAP=command
     expect_failure 'n1: .*\[not started\]' \
         hproxy --bootstrap-command "$scratch/spoiling-ssh" --start-timeout 3 n1 touch "$scratch/ran"
-    test -n "$(pids n1 hproxy-agent)"
     not test -e ran
+    capture hproxy status -v
+    expect_stderr_match 'TCP link[^:]*: [0-9.:]*: TLS failed'
+    expect_stderr_match 'ssh: TLS failed'
     expect_agent_runs --bootstrap-command ssh n1
 }
 
@@ -55,13 +57,13 @@ test_a_client_with_no_secret_or_a_guess_gets_no_session() {
 
 test_a_server_without_the_secret_gets_nothing() {
     openssl req -x509 -newkey ed25519 -nodes -subj /CN=n1 -keyout key -out certificate 2>/dev/null
-    on n1 as-user alice openssl s_server -accept 40000 -cert certificate -key key < <(sleep 100) &>overheard &
+    on n1 as-user alice openssl s_server -quiet -accept 40000 -cert certificate -key key >overheard 2>failures &
     divert_to 40000
     expect_agent_runs n1
-    wait_until grep -qa 'CONNECTION CLOSED' overheard
+    wait_until test -s failures
     expect_agent_runs n1
     expect_equal transport ssh "$(host_field n1 transport)"
-    not grep -a 'CIPHER is' overheard
+    not test -s overheard
 }
 
 test_what_travels_is_encrypted_and_cannot_be_replayed() {

@@ -22,7 +22,7 @@ test_a_folder_that_is_not_private_is_not_used() {
     open) mkdir -m 777 $alices ;;
     link) mkdir -m 700 target && as-user bob ln -s "$scratch/target" $alices ;;
     esac
-    expect_failure $alices hproxy login touch "$scratch/ran"
+    expect_failure $alices hproxy run login touch "$scratch/ran"
     not test -e ran
     expect_equal 'files made there' '' "$(as-root ls -A $alices/)"
 }
