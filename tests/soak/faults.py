@@ -46,7 +46,7 @@ FAULTS = {
     "stop agent": lambda host, pid, seconds: pause(pid, seconds),
     "freeze": lambda host, pid, seconds: between("freeze", "thaw", host, seconds),
     "cut": lambda host, pid, seconds: between("cut-link", "mend", host, seconds),
-    "reset links": lambda host, pid, seconds: sh("on", host, "ss", "-K", "state", "established", "sport != 22"),
+    "reset links": lambda host, pid, seconds: sh("on", host, "ss", "-Kt", "state", "established", "sport != 22"),
     "kill session": lambda host, pid, seconds: kill_named(host, "hproxy-session"),
 }
 FATAL = list(FAULTS)[:2]
