@@ -96,8 +96,20 @@ static size_t write_some(struct outlet *outlet, const uint8_t *bytes, size_t len
     return length;
 }
 
+void hp_outlet_set_footer(const char *text)
+{
+    static bool shown;
+
+    if (shown)
+        hp_buffer_add_text(&outlet_of(HP_STDERR)->queue, "\r\033[K");
+    shown = text && !hp_outlet_is_full(HP_STDERR);
+    if (shown)
+        hp_buffer_add_text(&outlet_of(HP_STDERR)->queue, text);
+}
+
 void hp_outlet_queue(enum hp_stream stream, const void *bytes, size_t length)
 {
+    hp_outlet_set_footer(NULL);
     hp_buffer_add(&outlet_of(stream)->queue, bytes, length);
 }
 
@@ -145,6 +157,17 @@ void hp_outlets_drain(void)
         if (fds[0].fd < 0 && fds[1].fd < 0)
             return;
         poll(fds, HP_COUNT(fds), -1);
+    }
+}
+
+void hp_outlet_make_room(enum hp_stream stream, int interruption)
+{
+    struct pollfd fds[] = { { .events = POLLOUT }, { .fd = interruption, .events = POLLIN } };
+
+    while (hp_outlet_is_full(stream) && !fds[1].revents) {
+        fds[0].fd = outlet_of(stream)->fd;
+        poll(fds, HP_COUNT(fds), -1);
+        hp_outlets_flush();
     }
 }
 

@@ -11,6 +11,12 @@ void hp_outlet_queue(enum hp_stream stream, const void *bytes, size_t length); /
 void hp_outlets_flush(void);
 void hp_outlets_drain(void); /* Waits. */
 
+/* Waits until the outlet is not full, or `interruption` is readable. */
+void hp_outlet_make_room(enum hp_stream stream, int interruption);
+
+/* Leaves text on stderr's current line, until the next output or call erases it. Accepts NULL. */
+void hp_outlet_set_footer(const char *text);
+
 bool hp_outlet_is_full(enum hp_stream stream);
 struct pollfd hp_outlet_poll(enum hp_stream stream); /* What to wait for; fd is -1 if nothing. */
 int hp_outlet_error(enum hp_stream stream);          /* An errno. From then on, output is discarded. */
