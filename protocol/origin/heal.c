@@ -209,7 +209,9 @@ static void dial(struct hp_member *member)
 
 static void log_in_again(struct hp_member *member)
 {
-    if (member->login || member->runs.count == 0 || !hp_timer_reached(&member->timer, member->login_at))
+    bool needed = member->runs.count > 0 || (!member->reachable && member->held.count > 0);
+
+    if (member->login || !needed || !hp_timer_reached(&member->timer, member->login_at))
         return;
     member->login_at =
         now(member) + (HP_SECOND << HP_MIN(member->login_failures, member->reachable ? 12U : 4U));

@@ -246,6 +246,13 @@ void hp_login_failed(struct hp_login *login, const struct hp_error *error)
     }
 }
 
+static void take_over_from_relay(struct hp_login *login, const char *its_trouble)
+{
+    NOTE(login, "%s %s; logging in from here", login->leg->holder->host, its_trouble);
+    abandon_try(login);
+    try_another_way(login, HERE);
+}
+
 static void advance(void *item)
 {
     struct hp_login *login = item;
@@ -253,14 +260,15 @@ static void advance(void *item)
     struct hp_error error = { 0 };
 
     if (login->leg && !login->leg->holder->reachable) {
-        NOTE(login, "%s is out of reach; logging in from here", login->leg->holder->host);
-        abandon_try(login);
-        try_another_way(login, HERE);
+        take_over_from_relay(login, "is out of reach");
     } else if (login->leg || login->in_asking.list) {
         if (!hp_timer_reached(&login->timer, login->tried_at + limit))
             return;
         hp_fail(&error, HP__CODE__SLOW, "the login has not finished in %g s", hp_seconds(limit));
-        give_up(login, &error);
+        if (login->leg && !hp_is_root(login->leg->holder))
+            take_over_from_relay(login, "has not got through");
+        else
+            give_up(login, &error);
     } else if (!login->in_queue.list && hp_timer_reached(&login->timer, login->retry_at) && !try_now(login)) {
         hp_list_append(&login->origin->waiting_logins, &login->in_queue, login);
     }

@@ -126,17 +126,18 @@ static void close_old_sessions(struct hp_member *member)
     }
 }
 
+/* A relay that we let go would tell its children that the tree is gone. */
 static bool has_children(const struct hp_member *member)
 {
     HP_EACH (struct hp_leg, leg, &member->held, in_holder)
-        if (leg->login || leg == leg->member->uplink || leg == leg->member->joining)
+        if (leg->login || leg == leg->member->uplink || leg == leg->member->joining || leg->member->doubted)
             return true;
     return false;
 }
 
 static bool is_wanted(struct hp_member *member)
 {
-    if (member->runs.count > 0 || (member->reachable && has_children(member)))
+    if (member->runs.count > 0 || has_children(member))
         return true;
     bool origin_is_done = member->origin->node->retired && member->origin->calls.count == 0;
     return !member->retired && !origin_is_done &&
@@ -146,7 +147,8 @@ static bool is_wanted(struct hp_member *member)
 static void dismiss(struct hp_member *member)
 {
     hp_note(member->origin, member->host, NULL, "dismissed");
-    hp_member_tell(member, 0, HP_BARE(GOODBYE, goodbye));
+    if (member->uplink) /* Even if it is stalled: it will read this when it wakes. */
+        hp_leg_tell_far_end(member->uplink, HP_BARE(GOODBYE, goodbye));
     hp_index_remove(&member->origin->member_index, &member->incarnation);
     member->dismissed = true;
     member->dismissed_at = hp_now(member->origin);
