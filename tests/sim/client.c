@@ -205,7 +205,7 @@ static void greeted(struct socket *socket)
 
 static void connect_to_agent(struct call *call)
 {
-    static const struct service service = { .name = "local", .accept = accept_client, .greeted = greeted };
+    static const struct service service = { .accept = accept_client, .greeted = greeted };
     static const struct hp_link_owner callbacks = { .received = on_frame, .closed = on_closed };
     const struct plan *plan = &call->plan;
     uint64_t *id = hp_alloc(sizeof *id);

@@ -19,7 +19,6 @@ struct socket {
 
 /* A handshake is played as single bytes, so that it suffers from faults as all else does. */
 struct service {
-    const char *name;
     Hp__Code (*accept)(struct connection *connection); /* Gives the far end to an agent, or says why not. */
     void (*greeted)(struct socket *socket);
     void (*failed)(struct socket *socket, const struct hp_error *error); /* Without a link. Optional. */
@@ -46,7 +45,7 @@ void socket_close(struct socket *socket); /* May be repeated within one event. *
 
 /* tcp.c */
 extern const struct service tcp_service;
-void tcp_dial(void *context, struct hp_link *link, const Hp__Dial *dial);
+void tcp_dial(void *context, struct hp_link *link, const Hp__Dial *order);
 void tcp_shake_hands(struct socket *socket, uint64_t ticket_id, const char *address);
 
 /* ssh.c */

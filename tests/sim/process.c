@@ -14,7 +14,7 @@ struct process {
     bool announced, input_done;
 };
 
-static size_t lengths_share(const struct process *process, size_t length)
+static size_t share_due(const struct process *process, size_t length)
 {
     hp_time age = now() - process->began_at, duration = process->trial->call->plan.duration;
 
@@ -26,7 +26,7 @@ static bool write_output(struct process *process, enum hp_stream stream)
 {
     struct trial *trial = process->trial;
     size_t total = trial->call->plan.lengths[stream];
-    size_t due = lengths_share(process, total) - trial->written[stream];
+    size_t due = share_due(process, total) - trial->written[stream];
     size_t length = HP_MIN(due, hp_command_room(process->command, stream));
 
     content_add(hp_command_output(process->command, stream), trial, stream, trial->written[stream], length);
@@ -151,9 +151,11 @@ void *process_spawn(void *context, struct hp_command *command, const Hp__Job *jo
     return process;
 }
 
-void process_wake(void *process)
+void process_wake(void *item)
 {
-    hp_timer_soon(&((struct process *)process)->task.timer);
+    struct process *process = item;
+
+    hp_timer_soon(&process->task.timer);
 }
 
 void process_control(void *item, uint8_t order)

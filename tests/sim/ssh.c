@@ -97,7 +97,7 @@ static void closing(struct socket *socket)
         hp_ticket_logged_out(session->ticket);
 }
 
-const struct service ssh_service = { "ssh", accept_login, greeted, failed, closing };
+const struct service ssh_service = { accept_login, greeted, failed, closing };
 
 /* The host called nI also answers to nI.cluster. */
 void *ssh_log_in(void *context, struct hp_downlink *downlink, const Hp__Login *login, struct hp_error *error)

@@ -46,7 +46,7 @@ static void greeted(struct socket *socket)
     tcp_shake_hands(socket, dial->ticket_id, dial->address);
 }
 
-const struct service tcp_service = { .name = "tcp", .accept = accept_dial, .greeted = greeted };
+const struct service tcp_service = { .accept = accept_dial, .greeted = greeted };
 
 void tcp_dial(void *context, struct hp_link *link, const Hp__Dial *order)
 {

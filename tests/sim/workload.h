@@ -63,9 +63,9 @@ void call_end(struct call *call);
 
 /* process.c */
 void *process_spawn(void *context, struct hp_command *command, const Hp__Job *job, struct hp_error *error);
-void process_wake(void *process);
-void process_control(void *process, uint8_t order);
-void process_release(void *process);
+void process_wake(void *item);
+void process_control(void *item, uint8_t order);
+void process_release(void *item);
 
 /* content.c */
 void content_init(void);

@@ -67,8 +67,7 @@ TEST(a_bad_header_is_refused_before_its_body_comes)
 TEST(a_path_is_whole_and_of_bounded_depth)
 {
     static const struct {
-        uint8_t depth;
-        size_t hops;
+        uint8_t depth, hops;
         bool good;
     } rows[] = { { 0, 0, true },
                  { 2, 1, false },
@@ -77,9 +76,9 @@ TEST(a_path_is_whole_and_of_bounded_depth)
 
     for (size_t i = 0; i < HP_COUNT(rows); i++) {
         uint8_t bytes[1 + 4 * (HP_MAX_DEPTH + 1)] = { rows[i].depth };
-        struct hp_reader route = { .at = bytes, .left = 1 + 4 * rows[i].hops };
+        struct hp_reader route = { .at = bytes, .left = 1 + 4U * rows[i].hops };
         if (hp_route_next(&route, &(struct hp_path){ 0 }) != rows[i].good || route.bad == rows[i].good)
-            fail_msg("depth %d with %zu hops: misjudged", rows[i].depth, rows[i].hops);
+            fail_msg("depth %d with %d hops: misjudged", rows[i].depth, rows[i].hops);
     }
 }
 
