@@ -78,7 +78,28 @@ static char *host_key_algorithms(const struct hp_ssh_config *config, const struc
     return hp_join(chosen.at, chosen.count, ",");
 }
 
-/* libssh2 keeps the names that it knows, and fails if that leaves none. */
+/* Fails if libssh2 has none of the names. It would drop the others itself, but 1.10 does that with an
+ * overlapping memcpy. */
+static bool prefer(LIBSSH2_SESSION *session, int method, const char *names)
+{
+    struct hp_strings wanted = { 0 }, usable = { 0 };
+    const char **supported = NULL;
+    int count = libssh2_session_supported_algs(session, method, &supported);
+
+    hp_strings_split(&wanted, names, ",");
+    for (size_t i = 0; i < wanted.count; i++)
+        for (int j = 0; j < count; j++)
+            if (strcmp(wanted.at[i], supported[j]) == 0)
+                hp_strings_add(&usable, wanted.at[i]);
+    char *list = hp_join(usable.at, usable.count, ",");
+    bool chosen = usable.count > 0 && libssh2_session_method_pref(session, method, list) == 0;
+    free(list);
+    hp_strings_free(&usable);
+    hp_strings_free(&wanted);
+    libssh2_free(session, supported);
+    return chosen;
+}
+
 static bool choose_algorithms(LIBSSH2_SESSION *session, const struct hp_ssh_config *config,
                               const struct hp_strings *known)
 {
@@ -95,7 +116,7 @@ static bool choose_algorithms(LIBSSH2_SESSION *session, const struct hp_ssh_conf
     };
 
     for (size_t i = 0; i < HP_COUNT(choices); i++)
-        if (libssh2_session_method_pref(session, choices[i].method, choices[i].names) != 0)
+        if (!prefer(session, choices[i].method, choices[i].names))
             return false;
     return true;
 }
