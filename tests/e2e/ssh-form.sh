@@ -106,7 +106,7 @@ test_what_hproxy_does_not_do_is_handed_to_ssh() {
     left_to_ssh -q n1
     left_to_ssh -o NoSuchOption=yes n1 true
     left_to_ssh -Z n1 true
-    expect_equal 'the agent after calls that ssh served' null "$(tree .pid)"
+    expect_equal 'agents on n1' '' "$(pids n1 hproxy-agent)"
 }
 
 test_agent_forwarding_works_when_asked_for() {

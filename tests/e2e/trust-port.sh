@@ -35,14 +35,16 @@ bed lab 2
 
 test_a_wrong_secret_gets_nothing() {
     lines '#!/bin/sh' "ssh \"\$@\" | $(command -v spoil-secret)" >spoiling-ssh && chmod +x spoiling-ssh
-    export HPROXY_BOOTSTRAP=command
-    expect_failure 'n1: .*\[not started\]' \
-        hproxy --bootstrap-command "$scratch/spoiling-ssh" --start-timeout 3 n1 touch "$scratch/ran"
+    export HPROXY_BOOTSTRAP=command HPROXY_BOOTSTRAP_COMMAND=ssh
+    hproxy -v --bootstrap-command "$scratch/spoiling-ssh" n1 touch "$scratch/ran" 2>events &
+    wait_until grep -qs 'TCP link .* did not open: .*TLS failed' events
+    wait_until grep -qs 'ssh session .* did not open: .*TLS failed' events
+    kill $!
+    not wait $!
+    grep -F '[not started]' events
     not test -e ran
-    capture hproxy status -v
-    expect_stderr_match 'TCP link[^:]*: [0-9.:]*: TLS failed'
-    expect_stderr_match 'ssh: TLS failed'
-    expect_agent_runs --bootstrap-command ssh n1
+    stop_agents
+    expect_agent_runs n1
 }
 
 test_a_client_with_no_secret_or_a_guess_gets_no_session() {
