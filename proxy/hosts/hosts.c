@@ -1,0 +1,153 @@
+/* The container, and what it takes to use it as a set. */
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "proxy/hosts/private.h"
+
+void hp_hosts_take(struct hp_hosts *hosts, char *name, size_t slots)
+{
+    size_t count = hosts->names.count;
+    bool full = (count & (count - 1)) == 0;
+
+    if (full)
+        hosts->slots = hp_realloc(hosts->slots, (2 * count + 1) * sizeof *hosts->slots);
+    hosts->slots[count] = slots;
+    hp_strings_take(&hosts->names, name);
+}
+
+int hp_hosts_take_line(struct hp_hosts *hosts, char *name, size_t slots, struct hp_error *error)
+{
+    size_t count = hosts->names.count;
+
+    if (count > 0 && strcmp(hosts->names.at[count - 1], name) == 0) {
+        hosts->slots[count - 1] += slots;
+        free(name);
+        return 0;
+    }
+    hp_hosts_take(hosts, name, slots);
+    return count < HP_MOST_HOSTS ? 0 : hp_hosts_fail_too_many(error);
+}
+
+void hp_hosts_move(struct hp_hosts *hosts, struct hp_hosts *from)
+{
+    for (size_t i = 0; i < from->names.count; i++)
+        hp_hosts_take(hosts, from->names.at[i], from->slots[i]);
+    from->names.count = 0;
+    hp_hosts_free(from);
+}
+
+void hp_hosts_free(struct hp_hosts *hosts)
+{
+    hp_strings_free(&hosts->names);
+    free(hosts->slots);
+    hosts->slots = NULL;
+}
+
+/* A hash table of places in a list of names: for a million, several times quicker than hp_dictionary. */
+struct table {
+    uint32_t *cells; /* A place plus one, or 0. */
+    size_t size;
+};
+
+static struct table table_for(size_t count)
+{
+    size_t size = 2 * count + 1;
+
+    return (struct table){ hp_alloc(size * sizeof(uint32_t)), size };
+}
+
+/* The cell that holds a name, or the empty one where it belongs. */
+static uint32_t *cell_of(struct table table, char *const *names, const char *name, size_t length)
+{
+    for (size_t i = hp_hash(0, name, length) % table.size;; i = (i + 1) % table.size) {
+        const char *held = table.cells[i] ? names[table.cells[i] - 1] : NULL;
+        if (!held || (strncmp(held, name, length) == 0 && !held[length]))
+            return &table.cells[i];
+    }
+}
+
+static void cut_to(struct hp_hosts *hosts, size_t count)
+{
+    hosts->names.count = count;
+    if (hosts->names.at)
+        hosts->names.at[count] = NULL;
+}
+
+void hp_hosts_merge(struct hp_hosts *hosts)
+{
+    struct table seen = table_for(hosts->names.count);
+    char **names = hosts->names.at;
+    uint32_t kept = 0;
+
+    for (size_t i = 0; i < hosts->names.count; i++) {
+        uint32_t *cell = cell_of(seen, names, names[i], strlen(names[i]));
+        if (*cell) {
+            hosts->slots[*cell - 1] += hosts->slots[i];
+            free(names[i]);
+        } else {
+            names[kept] = names[i];
+            hosts->slots[kept] = hosts->slots[i];
+            *cell = ++kept;
+        }
+    }
+    cut_to(hosts, kept);
+    free(seen.cells);
+}
+
+void hp_hosts_keep(struct hp_hosts *hosts, const struct hp_hosts *others, bool named)
+{
+    struct table table = table_for(others->names.count);
+    char *const *others_names = others->names.at;
+    size_t kept = 0, length;
+
+    for (uint32_t i = 0; i < others->names.count; i++)
+        *cell_of(table, others_names, others_names[i], strlen(others_names[i])) = i + 1;
+    for (size_t i = 0; i < hosts->names.count; i++) {
+        char *name = hosts->names.at[i];
+        const char *host = hp_name_host(name, &length);
+        if (named == (*cell_of(table, others_names, name, strlen(name)) ||
+                      *cell_of(table, others_names, host, length))) {
+            hosts->names.at[kept] = name;
+            hosts->slots[kept++] = hosts->slots[i];
+        } else {
+            free(name);
+        }
+    }
+    cut_to(hosts, kept);
+    free(table.cells);
+}
+
+int hp_hosts_fail_too_many(struct hp_error *error)
+{
+    return hp_fail(error, HP__CODE__USAGE, "more than 1,000,000 hosts, which is the limit; check the ranges");
+}
+
+int hp_hosts_conclude(struct hp_hosts *hosts, struct hp_error *error, const char *place, ...)
+{
+    struct hp_error cause = *error;
+    char where[sizeof error->why];
+    va_list arguments;
+
+    if (cause.code == HP__CODE__NONE)
+        return 0;
+    va_start(arguments, place);
+    vsnprintf(where, sizeof where, place, arguments);
+    va_end(arguments);
+    hp_hosts_free(hosts);
+    *error = (struct hp_error){ 0 };
+    return hp_fail(error, cause.code, "%s: %s", where, cause.why);
+}
+
+int hp_hosts_read(struct hp_hosts *hosts, const char *text, struct hp_error *error)
+{
+    if (strcmp(text, "@job") == 0)
+        return hp_hosts_read_job(hosts, error);
+    if (*text == '@')
+        return hp_hosts_read_file(hosts, text + 1, error);
+    if (hp_hosts_expand(hosts, text, error) < 0 || hosts->names.count > 0)
+        return error->code == HP__CODE__NONE ? 0 : -1;
+    hp_hosts_free(hosts);
+    return hp_fail(error, HP__CODE__USAGE, "the list of hosts is empty");
+}

@@ -1,0 +1,30 @@
+/* HOSTS, as users have them: a list, a host file, or a scheduler's allocation. docs/hosts.md has the syntax.
+ * Each reader fills an empty hp_hosts. It never gives a part: if it fails, it leaves that empty. */
+#pragma once
+
+#include "protocol/base/text.h"
+#include "protocol/error.h"
+
+enum { HP_MOST_HOSTS = 1000000, HP_MOST_SLOTS = 1000000 };
+
+/* Starts zeroed. In the order written, so a host may come more than once until hp_hosts_merge.
+ * A name is what ssh would be given: HOST, USER@HOST, or ssh://[USER@]HOST:PORT. */
+struct hp_hosts {
+    struct hp_strings names;
+    size_t *slots; /* One for each name. */
+};
+
+/* A list, @FILE or @job. Naming no host is a failure. */
+int hp_hosts_read(struct hp_hosts *hosts, const char *text, struct hp_error *error);
+
+int hp_hosts_expand(struct hp_hosts *hosts, const char *list, struct hp_error *error);
+int hp_hosts_read_file(struct hp_hosts *hosts, const char *path, struct hp_error *error);
+/* The allocation that the environment describes. Outside a job it fails. */
+int hp_hosts_read_job(struct hp_hosts *hosts, struct hp_error *error);
+
+/* Keeps each host's first place, with the sum of its slots. */
+void hp_hosts_merge(struct hp_hosts *hosts);
+void hp_hosts_free(struct hp_hosts *hosts); /* Leaves it empty and usable. */
+
+/* A short list that expands to the same names in the same order, in linear time. The caller frees. */
+char *hp_hosts_fold(char *const *names, size_t count);

@@ -1,0 +1,124 @@
+/* A scheduler's allocation, from the variables that it gives a job. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "proxy/hosts/private.h"
+
+typedef int reader(struct hp_hosts *hosts, const char *value, struct hp_error *error);
+
+static const char *variable(const char *name)
+{
+    const char *value = getenv(name);
+
+    return value && *value ? value : NULL;
+}
+
+static int read_list(struct hp_hosts *hosts, const char *list, struct hp_error *error)
+{
+    return hp_list_expand(hosts, list, 1, error);
+}
+
+/* Reads SLOTS or SLOTS(xHOSTS). */
+static int read_slurm_run(char *run, size_t *slots, size_t *hosts, struct hp_error *error)
+{
+    char *times = strstr(run, "(x"), *last = strchr(run, '\0') - 1;
+
+    *hosts = 1;
+    if (!times || *last != ')')
+        return hp_slots_parse(run, slots, error);
+    *times = *last = '\0';
+    return hp_slots_parse(run, slots, error) < 0 ? -1 : hp_slots_parse(times + 2, hosts, error);
+}
+
+/* Slurm sometimes gives more counts than hosts. */
+static int read_slurm_slots(struct hp_hosts *hosts, const char *name, struct hp_error *error)
+{
+    struct hp_strings runs = { 0 };
+    size_t given = 0, slots, repeats;
+
+    hp_strings_split(&runs, getenv(name), ", ");
+    for (size_t i = 0; i < runs.count && read_slurm_run(runs.at[i], &slots, &repeats, error) == 0; i++)
+        for (; repeats > 0 && given < hosts->names.count; repeats--)
+            hosts->slots[given++] = slots;
+    hp_strings_free(&runs);
+    if (given < hosts->names.count)
+        hp_fail(error, HP__CODE__USAGE, "it has counts for %zu of the %zu hosts; unset it, or list the hosts",
+                given, hosts->names.count);
+    return hp_hosts_conclude(hosts, error, "%s", name);
+}
+
+static int read_slurm(struct hp_hosts *hosts, const char *list, struct hp_error *error)
+{
+    const char *step = variable("SLURM_STEP_NODELIST");
+    bool tasks_are_the_jobs = !step || strcmp(step, list) == 0; /* srun sets them for its own hosts. */
+
+    if (read_list(hosts, list, error) < 0)
+        return -1;
+    if (tasks_are_the_jobs && variable("SLURM_TASKS_PER_NODE"))
+        return read_slurm_slots(hosts, "SLURM_TASKS_PER_NODE", error);
+    if (variable("SLURM_JOB_CPUS_PER_NODE"))
+        return read_slurm_slots(hosts, "SLURM_JOB_CPUS_PER_NODE", error);
+    return 0;
+}
+
+static int read_words(struct hp_hosts *hosts, const char *text, const char *separators, bool has_slots,
+                      struct hp_error *error)
+{
+    struct hp_strings words = { 0 };
+
+    hp_strings_split(&words, text, separators);
+    for (size_t i = 0; i < words.count && error->code == HP__CODE__NONE; i++) {
+        char *name = words.at[i];
+        size_t slots = 1;
+        if (has_slots && ++i == words.count)
+            hp_fail(error, HP__CODE__USAGE, "\"%.60s\" has no number of slots after it", name);
+        else if (hp_name_parse(name, &slots, error) == 0 &&
+                 (!has_slots || hp_slots_parse(words.at[i], &slots, error) == 0))
+            hp_hosts_take_line(hosts, hp_strdup(name), slots, error);
+    }
+    hp_strings_free(&words);
+    return error->code == HP__CODE__NONE ? 0 : -1;
+}
+
+static int read_pairs(struct hp_hosts *hosts, const char *text, struct hp_error *error)
+{
+    return read_words(hosts, text, " \t\n", true, error);
+}
+
+static int read_names(struct hp_hosts *hosts, const char *text, struct hp_error *error)
+{
+    return read_words(hosts, text, " \t\n,;:", false, error);
+}
+
+/* The first that is set counts. Slurm leads, since some sites have it set PBS's variables too. */
+static const struct {
+    const char *variable;
+    reader *read;
+} sources[] = {
+    { "SLURM_JOB_NODELIST", read_slurm },
+    { "SLURM_NODELIST", read_slurm },
+    { "PBS_NODEFILE", hp_hosts_read_file },
+    { "LSB_MCPU_HOSTS", read_pairs },
+    { "LSB_DJOB_HOSTFILE", hp_hosts_read_file },
+    { "LSB_HOSTS", read_names },
+    { "PE_HOSTFILE", hp_hosts_read_file },
+    { "OAR_NODEFILE", hp_hosts_read_file },
+    { "OAR_NODE_FILE", hp_hosts_read_file },
+    { "OAR_FILE_NODES", hp_hosts_read_file },
+    { "SSS_HOSTLIST", read_names },
+};
+
+int hp_hosts_read_job(struct hp_hosts *hosts, struct hp_error *error)
+{
+    for (size_t i = 0; i < HP_COUNT(sources); i++) {
+        const char *value = variable(sources[i].variable);
+        if (!value)
+            continue;
+        if (sources[i].read(hosts, value, error) == 0 && hosts->names.count == 0)
+            hp_fail(error, HP__CODE__USAGE, "it names no host");
+        return hp_hosts_conclude(hosts, error, "%s", sources[i].variable);
+    }
+    return hp_fail(error, HP__CODE__USAGE,
+                   "this is not inside a job of Slurm, PBS, LSF, Grid Engine or OAR; give a list of hosts or "
+                   "@FILE");
+}

@@ -1,0 +1,63 @@
+#include "proxy/text_file.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+
+#include "protocol/base/text.h"
+#include "system/os.h"
+
+enum { CHUNK = 1 << 16, LARGEST_FILE = 256 << 20 };
+
+static int read_text(int fd, struct hp_buffer *text, const char *path, struct hp_error *error)
+{
+    ssize_t got = -1;
+
+    while (fd >= 0 && (got = hp_read_some(fd, text, CHUNK)) > 0) {
+        if (memchr(text->bytes + text->length - got, '\0', (size_t)got))
+            return hp_fail(error, HP__CODE__USAGE, "%s is not plain text; if it is UTF-16, save it as UTF-8",
+                           path);
+        if (text->length > LARGEST_FILE)
+            return hp_fail(error, HP__CODE__USAGE, "%s is larger than 256 MB, which is the limit", path);
+    }
+    return got < 0 ? hp_fail(error, HP__CODE__USAGE, "cannot read %s: %s", path, strerror(errno)) : 0;
+}
+
+int hp_text_file_open(struct hp_text_file *file, const char *path, struct hp_error *error)
+{
+    int fd = open(path, O_RDONLY | O_CLOEXEC), result = read_text(fd, &file->text, path, error);
+
+    hp_close(&fd);
+    file->next = result == 0 ? hp_buffer_text(&file->text) : NULL;
+    return result;
+}
+
+char *hp_text_file_line(struct hp_text_file *file)
+{
+    static const char byte_order_mark[] = "\xef\xbb\xbf";
+    char *line = file->next;
+
+    if (!line || !*line)
+        return NULL;
+    char *end = line + strcspn(line, "\r\n");
+    file->next = end + (hp_after(end, "\r\n") ? 2 : *end != '\0');
+    file->number++;
+    *end = '\0';
+    /* Files that were joined have one on a later line too. */
+    return hp_trim(hp_after(line, byte_order_mark) ? line + strlen(byte_order_mark) : line);
+}
+
+void hp_text_file_close(struct hp_text_file *file)
+{
+    hp_buffer_free(&file->text);
+}
+
+char *hp_trim(char *text)
+{
+    char *end = strchr(text, '\0');
+
+    while (end > text && isspace((unsigned char)end[-1]))
+        *--end = '\0';
+    return text + strspn(text, " \t");
+}
