@@ -290,7 +290,7 @@ TEST(only_hosts_that_may_relay_are_introduced)
     static const struct {
         char *name;
         bool asker_shares_home, host_shares_home;
-        unsigned logins;
+        uint8_t logins;
         bool introduced;
     } rows[] = {
         { "by-a-relay-for-a-relay", true, true, 2, true },
