@@ -1,13 +1,12 @@
 #include "proxy/config.h"
 
 #include <ctype.h>
-#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "proxy/fatal.h"
-#include "system/os.h"
+#include "proxy/text_file.h"
 
 static struct hp_choice *choice_of(struct hp_config *config, const struct hp_setting *setting)
 {
@@ -42,20 +41,11 @@ void hp_config_choose(struct hp_config *config, const char *name, const char *va
         set(choice_of(config, setting), value, source, false);
 }
 
-static char *trim(char *text)
-{
-    char *end = strchr(text, '\0');
-
-    while (end > text && isspace((unsigned char)end[-1]))
-        *--end = '\0';
-    return text + strspn(text, " \t");
-}
-
 /* The value after a name: past the = or spaces, without quotes or a comment. */
 static char *value_in(char *rest)
 {
     rest += strspn(rest, " \t");
-    rest = trim(rest + (*rest == '='));
+    rest = hp_trim(rest + (*rest == '='));
     char *quote = *rest == '"' || *rest == '\'' ? strchr(rest + 1, *rest) : NULL;
     char *after = quote ? quote + 1 + strspn(quote + 1, " \t") : NULL;
     if (quote && (!*after || *after == '#')) {
@@ -65,7 +55,7 @@ static char *value_in(char *rest)
     for (char *at = rest; *at; at++)
         if (*at == '#' && (at == rest || isspace((unsigned char)at[-1])))
             at[0] = at[1] = '\0';
-    return trim(rest);
+    return hp_trim(rest);
 }
 
 static int parse_line(struct hp_config *config, char *line, const char *path, size_t number,
@@ -86,39 +76,21 @@ static int parse_line(struct hp_config *config, char *line, const char *path, si
     return error->code == HP__CODE__NONE ? 0 : -1;
 }
 
-int hp_config_parse(struct hp_config *config, const char *path, struct hp_buffer *text,
-                    struct hp_error *error)
-{
-    char *next = hp_buffer_text(text);
-
-    if (strlen(next) < text->length)
-        return hp_fail(error, HP__CODE__USAGE, "%s is not plain text; if it is UTF-16, save it as UTF-8",
-                       path);
-    if (hp_after(next, "\xef\xbb\xbf"))
-        next += 3;
-    for (size_t number = 1; *next; number++) {
-        char *line = next, *end = line + strcspn(line, "\r\n");
-        next = end + (hp_after(end, "\r\n") ? 2 : *end != '\0');
-        *end = '\0';
-        line = trim(line);
-        if (*line && *line != '#' && *line != ';' && parse_line(config, line, path, number, error) < 0)
-            return -1;
-    }
-    return 0;
-}
-
+/* A file's later lines win. */
 static void read_file(struct hp_config *config, const char *path)
 {
-    struct hp_buffer text = { 0 };
+    struct hp_text_file file = { 0 };
     struct hp_error error = { 0 };
 
-    if (hp_read_file(&text, "%s", path) == 0)
-        hp_config_parse(config, path, &text, &error);
-    else if (errno != ENOENT && errno != ENOTDIR && access(path, F_OK) == 0)
-        hp_fatal("cannot read %s: %s", path, strerror(errno));
-    if (error.code != HP__CODE__NONE)
+    if (access(path, F_OK) < 0)
+        return;
+    int result = hp_text_file_open(&file, path, &error);
+    for (char *line; result == 0 && (line = hp_text_file_line(&file));)
+        if (*line && *line != '#' && *line != ';')
+            result = parse_line(config, line, path, file.number, &error);
+    if (result < 0)
         hp_fatal("%s", error.why);
-    hp_buffer_free(&text);
+    hp_text_file_close(&file);
 }
 
 static void read_variables(struct hp_config *config)

@@ -23,7 +23,3 @@ void hp_config_complete(struct hp_config *config);
 struct hp_strings hp_config_assignments(const struct hp_config *config); /* NAME=VALUE, for the agent. */
 /* Adds HPROXY_NAME=VALUE for what nested calls should inherit, and could not read from a file. */
 void hp_config_export(const struct hp_config *config, struct hp_strings *variables);
-
-/* Takes the settings in a file's text, whose later lines win. */
-int hp_config_parse(struct hp_config *config, const char *path, struct hp_buffer *text,
-                    struct hp_error *error);

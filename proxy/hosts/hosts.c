@@ -30,12 +30,10 @@ int hp_hosts_take_line(struct hp_hosts *hosts, char *name, size_t slots, struct 
     return count < HP_MOST_HOSTS ? 0 : hp_hosts_fail_too_many(error);
 }
 
-void hp_hosts_move(struct hp_hosts *hosts, struct hp_hosts *from)
+void hp_hosts_copy(struct hp_hosts *hosts, const struct hp_hosts *from)
 {
     for (size_t i = 0; i < from->names.count; i++)
-        hp_hosts_take(hosts, from->names.at[i], from->slots[i]);
-    from->names.count = 0;
-    hp_hosts_free(from);
+        hp_hosts_take(hosts, hp_strdup(from->names.at[i]), from->slots[i]);
 }
 
 void hp_hosts_free(struct hp_hosts *hosts)
@@ -73,6 +71,13 @@ static void cut_to(struct hp_hosts *hosts, size_t count)
     hosts->names.count = count;
     if (hosts->names.at)
         hosts->names.at[count] = NULL;
+}
+
+void hp_hosts_shorten(struct hp_hosts *hosts, size_t most)
+{
+    for (size_t i = most; i < hosts->names.count; i++)
+        free(hosts->names.at[i]);
+    cut_to(hosts, HP_MIN(most, hosts->names.count));
 }
 
 void hp_hosts_merge(struct hp_hosts *hosts)
@@ -144,10 +149,18 @@ int hp_hosts_read(struct hp_hosts *hosts, const char *text, struct hp_error *err
 {
     if (strcmp(text, "@job") == 0)
         return hp_hosts_read_job(hosts, error);
+    if (hp_after(text, "@~/") && getenv("HOME")) { /* The shell leaves a tilde there alone. */
+        char *path = hp_format("%s%s", getenv("HOME"), text + 2);
+        int result = hp_hosts_read_file(hosts, path, error);
+        free(path);
+        return result;
+    }
     if (*text == '@')
         return hp_hosts_read_file(hosts, text + 1, error);
-    if (hp_hosts_expand(hosts, text, error) < 0 || hosts->names.count > 0)
-        return error->code == HP__CODE__NONE ? 0 : -1;
+    if (hp_hosts_expand(hosts, text, error) < 0)
+        return -1;
+    if (hosts->names.count > 0)
+        return 0;
     hp_hosts_free(hosts);
     return hp_fail(error, HP__CODE__USAGE, "the list of hosts is empty");
 }

@@ -85,9 +85,10 @@ static int read_pairs(struct hp_hosts *hosts, const char *text, struct hp_error 
     return read_words(hosts, text, " \t\n", true, error);
 }
 
+/* The separators are those that GASNet takes. */
 static int read_names(struct hp_hosts *hosts, const char *text, struct hp_error *error)
 {
-    return read_words(hosts, text, " \t\n,;:", false, error);
+    return read_words(hosts, text, " \t\r\n,/;:", false, error);
 }
 
 /* The first that is set counts. Slurm leads, since some sites have it set PBS's variables too. */
@@ -97,14 +98,14 @@ static const struct {
 } sources[] = {
     { "SLURM_JOB_NODELIST", read_slurm },
     { "SLURM_NODELIST", read_slurm },
-    { "PBS_NODEFILE", hp_hosts_read_file },
+    { "PBS_NODEFILE", hp_node_file_read },
     { "LSB_MCPU_HOSTS", read_pairs },
-    { "LSB_DJOB_HOSTFILE", hp_hosts_read_file },
+    { "LSB_DJOB_HOSTFILE", hp_node_file_read },
     { "LSB_HOSTS", read_names },
-    { "PE_HOSTFILE", hp_hosts_read_file },
-    { "OAR_NODEFILE", hp_hosts_read_file },
-    { "OAR_NODE_FILE", hp_hosts_read_file },
-    { "OAR_FILE_NODES", hp_hosts_read_file },
+    { "PE_HOSTFILE", hp_node_file_read },
+    { "OAR_NODEFILE", hp_node_file_read },
+    { "OAR_NODE_FILE", hp_node_file_read },
+    { "OAR_FILE_NODES", hp_node_file_read },
     { "SSS_HOSTLIST", read_names },
 };
 

@@ -15,8 +15,7 @@ static int split_terms(const char *at, struct hp_strings *terms, struct hp_error
     while (*(at += strspn(at, SEPARATORS))) {
         char sign = (char)(strchr(OPERATORS "-", *at) ? *at++ : ADD);
         const char *pattern = at + (sign == EXCLUDE ? 0 : strspn(at, " \t"));
-        for (at = pattern; *at && !strchr(SEPARATORS OPERATORS, *at);)
-            at = *at == '[' ? strchrnul(at, ']') : at + 1;
+        at = hp_pattern_end(pattern, SEPARATORS OPERATORS);
         if (at == pattern || (strchr(OPERATORS, sign) && terms->count == 0))
             return hp_fail(error, HP__CODE__USAGE, "\"%c\" lacks its hosts; write n[1-4]!n2 or n[1-4],-n2",
                            sign);
@@ -54,11 +53,10 @@ static void toggle(struct hp_hosts *hosts, struct hp_hosts *others)
 {
     struct hp_hosts before = { 0 };
 
-    for (size_t i = 0; i < hosts->names.count; i++)
-        hp_hosts_take(&before, hp_strdup(hosts->names.at[i]), 0);
+    hp_hosts_copy(&before, hosts);
     hp_hosts_keep(hosts, others, false);
     hp_hosts_keep(others, &before, false);
-    hp_hosts_move(hosts, others);
+    hp_hosts_copy(hosts, others);
     hp_hosts_free(&before);
 }
 

@@ -8,11 +8,16 @@
 
 enum { LONGEST_NAME = 255 };
 
+bool hp_is_number(const char *word)
+{
+    return *word && !word[strspn(word, HP_DIGITS)];
+}
+
 int hp_slots_parse(const char *word, size_t *slots, struct hp_error *error)
 {
     unsigned long long number = strtoull(word, NULL, 10);
 
-    if (!*word || word[strspn(word, HP_DIGITS)] || number > HP_MOST_SLOTS)
+    if (!hp_is_number(word) || number > HP_MOST_SLOTS)
         return hp_fail(error, HP__CODE__USAGE,
                        "\"%.60s\" is not a number of slots; give a whole number up to 1000000", word);
     *slots = (size_t)number;
@@ -37,7 +42,7 @@ const char *hp_name_host(const char *name, size_t *length)
     return host;
 }
 
-static bool is_ipv6(const char *host, size_t length)
+bool hp_is_ipv6(const char *host, size_t length)
 {
     char *address = hp_strndup(host, HP_MIN(length, strcspn(host, "%"))); /* Less its zone. */
     bool valid = inet_pton(AF_INET6, address, &(struct in6_addr){ 0 }) == 1;
@@ -80,8 +85,21 @@ static bool is_uri(const char *word, const char *host, size_t length)
 {
     const char *port = host + length + (host[-1] == '[' && host[length] == ']');
 
-    return hp_after(word, "ssh://") && (host[-1] != '[' || is_ipv6(host, length)) &&
-           (!*port || (port[0] == ':' && port[1] && !port[1 + strspn(port + 1, HP_DIGITS)]));
+    return hp_after(word, "ssh://") && (host[-1] != '[' || hp_is_ipv6(host, length)) &&
+           (!*port || (port[0] == ':' && hp_is_number(port + 1)));
+}
+
+/* Reads :SLOTS. As in Hydra, one more field may follow, such as an adapter's name, and is ignored. */
+static int parse_fields(const char *word, const char *fields, size_t *slots, struct hp_error *error)
+{
+    const char *third = strchrnul(fields + 1, ':');
+
+    if (*fields != ':' || (*third && strchr(third + 1, ':')))
+        return refuse(word, error);
+    char *number = hp_strndup(fields + 1, (size_t)(third - fields - 1));
+    int result = hp_slots_parse(number, slots, error);
+    free(number);
+    return result;
 }
 
 int hp_name_parse(char *word, size_t *slots, struct hp_error *error)
@@ -91,7 +109,7 @@ int hp_name_parse(char *word, size_t *slots, struct hp_error *error)
     const char *user = hp_after(word, "ssh://") ? word + strlen("ssh://") : word;
     bool bracketed = host > start;
 
-    if (!bracketed && strchr(host, ':') && !is_ipv6(host, length))
+    if (!bracketed && strchr(host, ':') && !hp_is_ipv6(host, length))
         length = strcspn(host, ":");
     if (length == 0 || strlen(word) > LONGEST_NAME || strchr("-@", *user) || strchr("-.+", *host) ||
         !is_made_of(user, start, "._-+@\\$") || !is_made_of(host, host + length, "._-+%:"))
@@ -100,11 +118,9 @@ int hp_name_parse(char *word, size_t *slots, struct hp_error *error)
         return is_uri(word, host, length) ? 0 : refuse(word, error);
 
     const char *rest = host + length + (bracketed && host[length]);
-    if ((bracketed && !(host[length] && is_ipv6(host, length))) || (*rest && *rest != ':'))
+    if (bracketed && !(host[length] && hp_is_ipv6(host, length)))
         return refuse(word, error);
-    if (*rest && strchr(rest + 1, ':'))
-        return refuse(word, error);
-    if (*rest && hp_slots_parse(rest + 1, slots, error) < 0)
+    if (*rest && parse_fields(word, rest, slots, error) < 0)
         return -1;
     char *place = word + (start - word);
     memmove(place, host, length);

@@ -69,6 +69,13 @@ static const char *next_ranges(const char *at)
     return at;
 }
 
+const char *hp_pattern_end(const char *pattern, const char *ends)
+{
+    while (*pattern && !strchr(ends, *pattern))
+        pattern = *pattern == '[' ? strchrnul(pattern, ']') : pattern + 1;
+    return pattern;
+}
+
 static uint64_t capped(uint64_t count)
 {
     return HP_MIN(count, HP_MOST_HOSTS + 1);
