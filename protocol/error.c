@@ -29,6 +29,8 @@ static const struct wording {
     [HP__CODE__LOST] = { "agent on ", " lost", "check the host and the network, or raise lost-after" },
     [HP__CODE__ORIGIN_LOST] = { "lost the call to ", "", "look for what killed or stopped that agent" },
     [HP__CODE__STOPPED] = { "command on ", " ended by hproxy", "run it again" },
+    [HP__CODE__ABORTED] = { "cut short on ", "", "leave out --fail-fast to let every host finish" },
+    [HP__CODE__PROGRAM] = { "cannot start the command on ", "", "check that path there" },
     [HP__CODE__TIMEOUT] = { "timed out on ", "", "raise timeout if it needs longer" },
     [HP__CODE__CANCELLED] = { "interrupted on ", "", "run it again" },
 };

@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "protocol/stream.h"
+#include "proxy/copy/supply.h"
 #include "proxy/display.h"
 #include "proxy/fatal.h"
 #include "proxy/inlet.h"
@@ -26,13 +27,13 @@ enum { MOST_AGENTS = 10, FIRST_READ_SIZE = 4096, READ_SIZE = 2 * HP_CHUNK };
 
 struct host {
     struct hp_sink outputs[HP_OUTPUTS];
-    bool finished;
 };
 
 struct call {
     const struct hp_command_line *line;
     struct hp_display display;
     struct hp_inlet inlet;
+    struct hp_supply supply;
     struct host *hosts;
     uint32_t window;
     bool acks_owed[HP_OUTPUTS], output_closed[HP_OUTPUTS];
@@ -41,7 +42,7 @@ struct call {
     struct hp_link *agent;
     size_t read_size;
     hp_time accept_by, stop_by, timeout_by;
-    bool heard, ordered, done, retry;
+    bool heard, ordered, unsent, done, retry;
 };
 
 static void order(struct call *call, int byte)
@@ -91,8 +92,6 @@ static void take_result(struct call *call, size_t host, const Hp__Result *result
         struct hp_error error = hp_error_unpack(result->failure);
         hand_over_if_ssh_could_do_it(call, &error);
     }
-    if (host < call->line->hosts.count)
-        call->hosts[host].finished = true;
     hp_display_result(&call->display, host, result);
 }
 
@@ -111,9 +110,21 @@ static void give_up(struct call *call, const struct hp_error *error, Hp__Outcome
         result.outcome = host->outputs[HP_STDOUT].consumed + host->outputs[HP_STDERR].consumed > 0
                              ? HP__OUTCOME__STARTED
                              : outcome;
-        if (!host->finished)
+        if (i >= call->line->hosts.count || !call->display.hosts[i].finished)
             take_result(call, i, &result);
     }
+}
+
+/* A source that cannot be read is no host's failure. The agent sees us go, and cleans up. */
+static void answer_fetch(struct call *call, uint64_t feed, const Hp__Fetch *fetch)
+{
+    struct hp_error error = { 0 };
+
+    if (call->done || hp_supply_answer(&call->supply, feed, fetch, call->agent, &error) == 0)
+        return;
+    hp_say("%s; the copy is unfinished, but each file on the hosts is whole", error.why);
+    call->display.status = HP_EXIT_FAILURE;
+    call->done = true;
 }
 
 static void take_message(struct call *call, size_t host, const Hp__Message *message)
@@ -129,6 +140,9 @@ static void take_message(struct call *call, size_t host, const Hp__Message *mess
         break;
     case HP__MESSAGE__BODY_NOTICE:
         hp_say("%s %s", message->notice->host, message->notice->text);
+        break;
+    case HP__MESSAGE__BODY_FETCH:
+        answer_fetch(call, host, message->fetch);
         break;
     case HP__MESSAGE__BODY_STATUS:
         hp_report_status(message->status, call->line->json);
@@ -154,12 +168,12 @@ static void on_frame(void *owner, const struct hp_frame *frame, const Hp__Messag
     if (message) {
         take_message(call, frame->id, message);
     } else if (frame->stream == HP_STDIN) {
-        hp_inlet_credit(&call->inlet, frame);
+        hp_inlet_credit(&call->inlet, frame, call->agent);
     } else if (frame->type == HP_FRAME_DATA) {
         hp_display_output(&call->display, frame->id, frame->stream, frame->payload, frame->length);
         call->hosts[frame->id].outputs[frame->stream].consumed += frame->length;
         acknowledge(call, frame->id, frame->stream);
-    } else if (frame->stream == HP_STDOUT && call->line->hosts.count == 1) {
+    } else if (frame->stream == HP_STDOUT && hp_display_is_direct(&call->display)) {
         hp_outlet_end_stdout();
     }
 }
@@ -180,7 +194,7 @@ static void read_agent(struct call *call)
         if ((size_t)got == call->read_size)
             call->read_size = READ_SIZE;
         hp_link_received(call->agent, 0);
-    } else if (got < 0 && errno == ECONNRESET && !call->heard && !call->ordered) {
+    } else if ((got == 0 ? call->unsent : errno == ECONNRESET) && !call->heard && !call->ordered) {
         call->retry = call->done = true; /* A reset means that it closed with our request unread. */
     } else if (got == 0 || errno != EAGAIN) {
         hp_fail(&error, HP__CODE__ORIGIN_LOST, "the agent on %s, which made the call, has died",
@@ -198,8 +212,7 @@ static bool write_agent(struct call *call)
         ssize_t sent = send(call->fd, bytes, length, MSG_DONTWAIT | MSG_NOSIGNAL);
         if (sent < 0 && errno == EAGAIN)
             return true;
-        if (sent < 0 && !call->heard && !call->ordered)
-            call->retry = call->done = true;
+        call->unsent |= sent < 0;
         hp_link_sent(call->agent, sent < 0 ? length : (size_t)sent);
     }
     return false;
@@ -238,14 +251,20 @@ static void take_signal(struct call *call, int signal)
     order(call, signal);
 }
 
+static bool request_is_unread(const struct call *call)
+{
+    int unread = 0;
+
+    return !call->heard && !call->ordered && ioctl(call->fd, SIOCOUTQ, &unread) == 0 && unread > 0;
+}
+
 /* The agent keeps the call's deadlines. These are for when it is stopped itself. */
 static void check_deadlines(struct call *call)
 {
     hp_time now = hp_clock();
     struct hp_error error = { 0 };
-    int unread = 0;
 
-    if (now >= call->accept_by && !call->heard && ioctl(call->fd, SIOCOUTQ, &unread) == 0 && unread > 0)
+    if (now >= call->accept_by && request_is_unread(call))
         hp_fail(&error, HP__CODE__ORIGIN_LOST, "the agent on %s, which makes the call, is stopped",
                 hp_host_name());
     else if (now >= HP_MIN(call->stop_by, call->timeout_by))
@@ -255,14 +274,17 @@ static void check_deadlines(struct call *call)
         hp_fail(&error, HP__CODE__STOPPED, "cannot read stdin: %s", strerror(call->inlet.error));
     if (now >= call->accept_by)
         call->accept_by = HP_NEVER;
-    if (error.code != HP__CODE__NONE)
-        give_up(call, &error, unread > 0 ? HP__OUTCOME__NOT_STARTED : HP__OUTCOME__UNKNOWN);
+    if (error.code == HP__CODE__NONE)
+        return;
+    shutdown(call->fd, SHUT_WR); /* The agent drops a request that it reads after this. */
+    give_up(call, &error, request_is_unread(call) ? HP__OUTCOME__NOT_STARTED : HP__OUTCOME__UNKNOWN);
 }
 
 static void converse(struct call *call)
 {
     for (bool backlog = write_agent(call); !call->done; backlog = !call->done && write_agent(call)) {
         hp_time deadline = HP_MIN(call->accept_by, HP_MIN(call->stop_by, call->timeout_by));
+        hp_time progress_at = hp_display_progress(&call->display);
         struct pollfd fds[] = {
             { .fd = call->fd, .events = (short)(POLLIN | (backlog ? POLLOUT : 0)) },
             { .fd = hp_signals_fd(), .events = POLLIN },
@@ -270,7 +292,7 @@ static void converse(struct call *call)
             hp_outlet_poll(HP_STDOUT),
             hp_outlet_poll(HP_STDERR),
         };
-        poll(fds, HP_COUNT(fds), hp_poll_timeout(deadline));
+        poll(fds, HP_COUNT(fds), hp_poll_timeout(HP_MIN(deadline, progress_at)));
         if (fds[0].revents & ~POLLOUT)
             read_agent(call);
         if (fds[1].revents)
@@ -288,11 +310,11 @@ static void try_agent(struct call *call, bool has_stdin, bool last_try)
     static const struct hp_link_owner callbacks = { .received = on_frame, .closed = on_closed };
     struct hp_error error = { 0 };
 
-    call->retry = call->done = call->heard = false;
+    call->retry = call->done = call->heard = call->unsent = false;
     call->fd = hp_request_connect(call->line, &error);
     if (call->fd >= 0) {
         call->agent = hp_link_new(&callbacks, call);
-        hp_request_send(call->line, has_stdin, call->agent);
+        hp_request_send(call->line, has_stdin, call->supply.size, call->agent);
         converse(call);
         hp_link_free(call->agent);
     } else if (error.code == HP__CODE__NONE && call->line->action == HP_STATUS) {
@@ -312,6 +334,7 @@ static int finish(struct call *call)
     struct hp_display *display = &call->display;
 
     hp_signals_unblock();
+    hp_display_end(display);
     hp_outlets_drain();
     for (enum hp_stream stream = HP_STDOUT; stream <= HP_STDERR; stream++) {
         if (hp_outlet_error(stream) == 0 || hp_outlet_error(stream) == EPIPE)
@@ -322,10 +345,10 @@ static int finish(struct call *call)
         break;
     }
     if (display->failed)
-        hp_launcher_end_hydra(&call->line->words);
+        hp_launcher_daemon_failed(&call->line->words);
     if (display->interrupted && display->signal == display->interrupted && !display->failed)
         hp_signals_die_of(display->signal);
-    free(display->unfinished);
+    hp_supply_close(&call->supply);
     free(call->hosts);
     return display->status;
 }
@@ -344,7 +367,15 @@ int hp_call(const struct hp_command_line *line)
         .stop_by = HP_NEVER,
     };
 
-    call.timeout_by = settings->timeout > 0 ? hp_clock() + settings->timeout + time_to_stop(&call) : HP_NEVER;
+    hp_display_begin(&call.display);
+    if (line->action == HP_COPY)
+        hp_supply_open(&call.supply, line);
+    if (has_stdin && line->window > 0 && line->window < line->hosts.count)
+        hp_inlet_read_whole(&call.inlet);
+    /* With a window, each host's time begins at its turn. */
+    call.timeout_by = settings->timeout > 0 && line->window == 0
+                          ? hp_clock() + settings->timeout + time_to_stop(&call)
+                          : HP_NEVER;
     for (int tries = 1; tries == 1 || (call.retry && tries <= MOST_AGENTS); tries++)
         try_agent(&call, has_stdin, tries == MOST_AGENTS);
     return finish(&call);

@@ -3,12 +3,14 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "protocol/base/index.h"
 #include "proxy/fatal.h"
+#include "proxy/hosts/hosts.h"
+#include "proxy/run_options.h"
 #include "proxy/ssh_options.h"
 
 static const char *const subcommands[] = {
-    [HP_RUN] = "run", [HP_UP] = "up", [HP_DOWN] = "down", [HP_STATUS] = "status", [HP_CONFIG] = "config",
+    [HP_COPY] = "copy",   [HP_RUN] = "run",       [HP_UP] = "up",         [HP_DOWN] = "down",
+    [HP_HOSTS] = "hosts", [HP_STATUS] = "status", [HP_CONFIG] = "config",
 };
 
 static bool take_switch(struct hp_command_line *line, const char *word)
@@ -21,6 +23,8 @@ static bool take_switch(struct hp_command_line *line, const char *word)
         line->action = HP_SHOW_VERSION;
     else if (strcmp(word, "--json") == 0 && reports)
         line->json = true;
+    else if (line->action == HP_HOSTS && hp_hosts_form_choose(&line->hosts_form, word))
+        return true;
     else if (strcmp(word, "--force") == 0 && line->action == HP_DOWN)
         line->force = true;
     else if (strcmp(word, "--verbose") == 0)
@@ -35,7 +39,10 @@ static size_t take_long_option(struct hp_command_line *line, char **words)
 {
     const char *name = words[0] + 2, *equals = strchr(name, '=');
     const struct hp_setting *setting = hp_setting_find(name, strcspn(name, "="));
+    size_t taken = line->action == HP_RUN ? hp_run_options_take(line, words) : 0;
 
+    if (taken > 0)
+        return taken;
     if (take_switch(line, words[0]))
         return 1;
     if (!setting)
@@ -73,25 +80,20 @@ static void take_destination(struct hp_command_line *line, const char *word)
     hp_strings_add(&line->hosts, word);
 }
 
-static void take_hosts(struct hp_command_line *line, const char *list)
+static void take_hosts(struct hp_command_line *line, const char *text)
 {
-    struct hp_strings names = { 0 };
-    struct hp_dictionary seen = { 0 };
+    struct hp_hosts hosts = { 0 };
+    struct hp_error error = { 0 };
 
-    if (*list == '@' || strchr(list, '['))
-        hp_fatal("\"%.100s\" is not a list of hosts; give their names, separated by commas", list);
-    hp_strings_split(&names, list, ", \t\r\n");
-    if (names.count == 0)
-        hp_fatal("the list of hosts is empty");
-    for (size_t i = 0; i < names.count; i++) {
-        check_host(names.at[i]);
-        if (!hp_dictionary_find(&seen, names.at[i]))
-            hp_strings_add(&line->hosts, names.at[i]);
-        hp_dictionary_add(&seen, &names.at[i]);
+    if (line->action == HP_HOSTS) {
+        line->hosts_to_show = text;
+        return;
     }
-    for (size_t i = 0; i < names.count; i++)
-        hp_dictionary_remove(&seen, &names.at[i]);
-    hp_strings_free(&names);
+    if (hp_hosts_read(&hosts, text, &error) < 0)
+        hp_fatal("%s", error.why);
+    hp_hosts_merge(&hosts);
+    line->hosts = hosts.names;
+    free(hosts.slots);
 }
 
 static enum hp_action subcommand_of(const char *word)
@@ -119,7 +121,7 @@ static char **take_options_and_hosts(struct hp_command_line *line, char **words,
             options_ended = true;
         else if (is_option)
             taken = hp_ssh_options_take(line, words);
-        else if (line->hosts.count > 0 || line->action >= HP_STATUS)
+        else if (line->hosts.count > 0 || line->hosts_to_show || line->action >= HP_STATUS)
             break;
         else if (has_subcommands && !options_ended && line->action == HP_SSH_FORM &&
                  subcommand_of(word) != HP_SSH_FORM)
@@ -143,9 +145,14 @@ static void check_subcommand(const struct hp_command_line *line)
                  name);
     if ((line->action == HP_RUN || line->action == HP_UP) && line->hosts.count == 0)
         hp_fatal("`hproxy %s` needs a list of hosts", name);
+    if (line->action == HP_COPY && line->words.count < 2)
+        hp_fatal("`hproxy copy` needs hosts, one source or more, and a destination");
+    if (line->action == HP_HOSTS && !line->hosts_to_show)
+        hp_fatal("`hproxy hosts` needs a list of hosts, @FILE or @job");
     if (line->action == HP_RUN && line->words.count == 0)
         hp_fatal("`hproxy run` needs a command after the hosts");
-    if (line->action != HP_RUN && line->words.count > 0)
+    hp_run_options_check(line);
+    if (line->action > HP_RUN && line->words.count > 0)
         hp_fatal("`hproxy %s` does not take \"%s\"; hosts are separated by commas", name, line->words.at[0]);
 }
 

@@ -2,8 +2,20 @@
 #pragma once
 
 #include "proxy/config.h"
+#include "proxy/hosts/show.h"
 
-enum hp_action { HP_SSH_FORM, HP_RUN, HP_UP, HP_DOWN, HP_STATUS, HP_CONFIG, HP_HELP, HP_SHOW_VERSION };
+enum hp_action {
+    HP_SSH_FORM,
+    HP_COPY,
+    HP_RUN,
+    HP_UP,
+    HP_DOWN,
+    HP_HOSTS,
+    HP_STATUS,
+    HP_CONFIG,
+    HP_HELP,
+    HP_SHOW_VERSION
+};
 
 /* Starts zeroed. */
 struct hp_command_line {
@@ -11,6 +23,17 @@ struct hp_command_line {
     struct hp_config config;
     struct hp_strings hosts, words;
     bool json, force, no_stdin, batch;
+
+    /* For `run` */
+    bool gather, broadcast_stdin, fail_fast, exec;
+    uint32_t window;
+    const char *output_dir;
+    char *cwd;
+    struct hp_strings env;
+
+    /* For `hosts` */
+    const char *hosts_to_show;
+    enum hp_hosts_form hosts_form;
 
     struct hp_strings ssh_options; /* Those that choose a machine or a way in. */
     struct hp_strings send_env, set_env;

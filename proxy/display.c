@@ -6,63 +6,97 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "proxy/display/files.h"
+#include "proxy/display/groups.h"
+#include "proxy/display/json.h"
+#include "proxy/display/lines.h"
+#include "proxy/display/trouble.h"
 #include "proxy/fatal.h"
+#include "proxy/hosts/hosts.h"
 #include "proxy/outlet.h"
+#include "proxy/progress.h"
+#include "system/os.h"
 
-enum { MOST_HELD = 64 << 20 }; /* Of unfinished lines. Past it, a line is broken in two. */
+enum { MOST_TROUBLES_TOLD = 8, MOST_AWAITED_NAMED = 2000 }; /* The summary has the rest of the troubles. */
 
 void hp_say(const char *format, ...)
 {
-    char text[2048];
+    char *text;
     va_list arguments;
 
     va_start(arguments, format);
-    vsnprintf(text, sizeof text, format, arguments);
+    int length = vasprintf(&text, format, arguments);
     va_end(arguments);
-    char *line = hp_format("hproxy: %s\n", hp_make_printable(text));
+    char *line = hp_format("hproxy: %s\n", hp_make_printable(hp_allocated(length < 0 ? NULL : text)));
     hp_outlet_queue(HP_STDERR, line, strlen(line));
     free(line);
+    free(text);
 }
 
-static struct hp_buffer *unfinished_line(struct hp_display *display, size_t host, enum hp_stream stream)
+void hp_display_begin(struct hp_display *display)
 {
-    if (!display->unfinished)
-        display->unfinished = hp_alloc(display->line->hosts.count * HP_OUTPUTS * sizeof *display->unfinished);
-    return &display->unfinished[host * HP_OUTPUTS + stream];
+    const struct hp_command_line *line = display->line;
+
+    display->hosts = hp_alloc(line->hosts.count * sizeof *display->hosts);
+    hp_spools_expect(line->hosts.count);
+    if (line->output_dir)
+        hp_files_create(line->output_dir, &line->hosts);
 }
 
-/* Prints the label, what is held of the line, and its end. */
-static void finish_line(struct hp_display *display, size_t host, enum hp_stream stream, const void *end,
-                        size_t length)
+bool hp_display_is_direct(const struct hp_display *display)
 {
-    struct hp_buffer *start = unfinished_line(display, host, stream);
-    const char *label = display->line->hosts.at[host];
+    const struct hp_command_line *line = display->line;
 
-    hp_outlet_queue(stream, label, strlen(label));
-    hp_outlet_queue(stream, ": ", 2);
-    if (start->length > 0) {
-        hp_outlet_queue(stream, start->bytes, start->length);
-        display->held -= start->length;
-        hp_buffer_free(start);
+    return line->hosts.count == 1 && !line->gather && !line->json && !line->output_dir;
+}
+
+static struct hp_lines labelled(const struct hp_display *display, size_t host, enum hp_stream stream)
+{
+    return (struct hp_lines){ .stream = stream, .label = display->line->hosts.at[host], .after_label = ": " };
+}
+
+static void print_kept_line(struct hp_display *display, size_t host, enum hp_stream stream)
+{
+    struct hp_spool *kept = &display->hosts[host].kept[stream];
+    struct hp_lines lines = labelled(display, host, stream);
+
+    if (!hp_spool_is_empty(kept))
+        hp_lines_print_spool(&lines, kept);
+    hp_spool_clear(kept);
+}
+
+static void print_whole_lines(struct hp_display *display, size_t host, enum hp_stream stream,
+                              const uint8_t *bytes, size_t length)
+{
+    struct hp_spool *kept = &display->hosts[host].kept[stream];
+    struct hp_lines lines = labelled(display, host, stream);
+    const uint8_t *end = bytes + length,
+                  *newline = hp_spool_is_empty(kept) ? NULL : memchr(bytes, '\n', length);
+
+    if (newline) {
+        hp_spool_add(kept, bytes, (size_t)(newline + 1 - bytes));
+        print_kept_line(display, host, stream);
+        bytes = newline + 1;
     }
-    hp_outlet_queue(stream, end, length);
+    newline = memrchr(bytes, '\n', (size_t)(end - bytes));
+    if (newline)
+        bytes += hp_lines_print(&lines, bytes, (size_t)(newline + 1 - bytes), true);
+    hp_spool_add(kept, bytes, (size_t)(end - bytes));
 }
 
 void hp_display_output(struct hp_display *display, size_t host, enum hp_stream stream, const uint8_t *bytes,
                        size_t length)
 {
-    const uint8_t *end = bytes + length;
+    const struct hp_command_line *line = display->line;
 
-    if (display->line->hosts.count == 1) {
+    if (hp_display_is_direct(display))
         hp_outlet_write(stream, bytes, length);
-        return;
-    }
-    for (const uint8_t *newline; (newline = memchr(bytes, '\n', (size_t)(end - bytes))); bytes = newline + 1)
-        finish_line(display, host, stream, bytes, (size_t)(newline + 1 - bytes));
-    hp_buffer_add(unfinished_line(display, host, stream), bytes, (size_t)(end - bytes));
-    display->held += (size_t)(end - bytes);
-    if (display->held > MOST_HELD && bytes < end)
-        finish_line(display, host, stream, "\n", 1);
+    else if (line->output_dir)
+        hp_files_append(line->output_dir, line->hosts.at[host], stream, bytes, length);
+    else if (line->gather || line->json)
+        hp_spool_add(&display->hosts[host].kept[stream], bytes, length);
+    else
+        print_whole_lines(display, host, stream, bytes, length);
 }
 
 void hp_display_event(const Hp__Event *event)
@@ -70,60 +104,156 @@ void hp_display_event(const Hp__Event *event)
     hp_say("%9.3f ms %s: %s", (double)event->time / (double)HP_MILLISECOND, event->host, event->text);
 }
 
-static const char *signal_name(int number)
+static void end_output(struct hp_display *display, size_t host, int status, const Hp__Result *result)
 {
-    static const char *const names[] = {
-        [SIGHUP] = "SIGHUP",   [SIGINT] = "SIGINT",   [SIGQUIT] = "SIGQUIT", [SIGILL] = "SIGILL",
-        [SIGTRAP] = "SIGTRAP", [SIGABRT] = "SIGABRT", [SIGBUS] = "SIGBUS",   [SIGFPE] = "SIGFPE",
-        [SIGKILL] = "SIGKILL", [SIGUSR1] = "SIGUSR1", [SIGSEGV] = "SIGSEGV", [SIGUSR2] = "SIGUSR2",
-        [SIGPIPE] = "SIGPIPE", [SIGALRM] = "SIGALRM", [SIGTERM] = "SIGTERM", [SIGXCPU] = "SIGXCPU",
-        [SIGXFSZ] = "SIGXFSZ", [SIGSYS] = "SIGSYS",
-    };
+    const struct hp_command_line *line = display->line;
+    struct hp_spool *kept = display->hosts[host].kept;
 
-    return (size_t)number < HP_COUNT(names) && names[number] ? names[number] : "a signal";
+    if (line->json)
+        hp_json_result(line->hosts.at[host], status, result, line->output_dir ? NULL : kept);
+    for (enum hp_stream stream = HP_STDOUT; stream <= HP_STDERR; stream++) {
+        if (line->json)
+            hp_spool_clear(&kept[stream]);
+        else if (!line->gather)
+            print_kept_line(display, host, stream);
+    }
 }
 
-static int show_failure(struct hp_display *display, const char *host, const Hp__Result *result)
+static int status_of(const struct hp_display *display, const Hp__Result *result)
 {
-    struct hp_error error = hp_error_unpack(result->failure);
-    bool as_asked = error.code == HP__CODE__CANCELLED && display->interrupted;
-
-    if (!as_asked || result->outcome != HP__OUTCOME__NOT_STARTED) {
-        char *description = hp_error_describe(&error, host, result->outcome);
-        hp_say("%s", description);
-        free(description);
-    }
-    if (as_asked) {
-        display->signal = display->interrupted;
+    if (!result->failure)
+        return result->signal != 0 ? HP_EXIT_SIGNAL + (int)result->signal : (int)result->status;
+    if (result->failure->code == HP__CODE__CANCELLED && display->interrupted)
         return HP_EXIT_SIGNAL + display->interrupted;
-    }
-    display->failed = true;
-    return error.code == HP__CODE__TIMEOUT ? HP_EXIT_TIMEOUT : HP_EXIT_FAILURE;
+    return result->failure->code == HP__CODE__TIMEOUT ? HP_EXIT_TIMEOUT : HP_EXIT_FAILURE;
 }
 
-static int show_end(struct hp_display *display, const char *host, const Hp__Result *result)
+/* Whether the user knows it already, having caused it, or can see it in the exit status. */
+static bool goes_without_saying(const struct hp_display *display, const Hp__Result *result)
 {
     int signal = (int)result->signal;
-    bool reader_left = signal == SIGPIPE && (hp_outlet_error(HP_STDOUT) || hp_outlet_error(HP_STDERR));
 
-    if (result->busy)
-        hp_say("%s is busy: its agent ends when its commands have; `hproxy down --force` ends them", host);
-    if (signal != 0 && signal != display->interrupted && !reader_left)
-        hp_say("the command on %s was killed by %s (%s)", host, signal_name(signal), strsignal(signal));
-    else if (result->status != 0 && display->line->hosts.count > 1)
-        hp_say("the command on %s exited with status %u", host, result->status);
-    display->signal = signal;
-    return signal != 0 ? HP_EXIT_SIGNAL + signal : (int)result->status;
+    if (result->failure)
+        return result->failure->code == HP__CODE__CANCELLED && display->interrupted &&
+               result->outcome == HP__OUTCOME__NOT_STARTED;
+    if (signal == SIGPIPE)
+        return hp_outlet_error(HP_STDOUT) || hp_outlet_error(HP_STDERR);
+    return signal != 0 ? signal == display->interrupted
+                       : result->status == 0 || display->line->hosts.count == 1;
 }
 
 void hp_display_result(struct hp_display *display, size_t host, const Hp__Result *result)
 {
     const struct hp_strings *hosts = &display->line->hosts;
     const char *name = host < hosts->count ? hosts->at[host] : result->host;
+    bool bystander = result->failure && result->failure->code == HP__CODE__ABORTED;
+    int status = status_of(display, result);
 
-    for (enum hp_stream stream = HP_STDOUT; display->unfinished && stream <= HP_STDERR; stream++)
-        if (unfinished_line(display, host, stream)->length > 0)
-            finish_line(display, host, stream, "\n", 1);
-    int status = result->failure ? show_failure(display, name, result) : show_end(display, name, result);
+    if (host < hosts->count) {
+        end_output(display, host, status, result);
+        display->hosts[host].finished = true;
+        display->finished++;
+    }
+    if (result->busy)
+        hp_say("%s is busy: its agent ends when its commands have; `hproxy down --force` ends them", name);
+    if (!goes_without_saying(display, result)) {
+        display->troubles++;
+        if (host < hosts->count)
+            display->hosts[host].trouble = hp_message_copy(result);
+        if (!bystander && (display->troubles_told++ < MOST_TROUBLES_TOLD || host >= hosts->count))
+            hp_trouble_tell("", name, result);
+    }
+    if (bystander)
+        return;
+    display->failed |= result->failure && status != HP_EXIT_SIGNAL + display->interrupted;
+    display->signal =
+        status > HP_EXIT_SIGNAL && (result->failure || result->signal) ? status - HP_EXIT_SIGNAL : 0;
     display->status = HP_MAX(display->status, status);
+}
+
+hp_time hp_display_progress(const struct hp_display *display)
+{
+    const struct hp_strings *hosts = &display->line->hosts;
+
+    if (hosts->count < 2)
+        return HP_NEVER;
+    if (hp_clock() < hp_progress_due())
+        return hp_progress_due();
+    char *awaited[MOST_AWAITED_NAMED];
+    size_t count = 0;
+    for (size_t i = 0; i < hosts->count && count < HP_COUNT(awaited); i++)
+        if (!display->hosts[i].finished)
+            awaited[count++] = hosts->at[i];
+    char *folded = hp_hosts_fold(awaited, count);
+    char *text = hp_format("%zu of %zu done; waiting for %s%s", display->finished, hosts->count, folded,
+                           count + display->finished < hosts->count ? ",..." : "");
+    hp_progress_show(text);
+    free(text);
+    free(folded);
+    return hp_progress_due();
+}
+
+struct gathering {
+    const struct hp_display *display;
+    enum hp_stream stream;
+};
+
+static int compare_output(size_t a, size_t b, void *context)
+{
+    const struct gathering *gathering = context;
+    const struct hp_shown_host *hosts = gathering->display->hosts;
+
+    return hp_spool_compare(&hosts[a].kept[gathering->stream], &hosts[b].kept[gathering->stream]);
+}
+
+/* The output is indented, so that none of it can pass for a heading. */
+static void print_group(size_t first, const char *folded, size_t count, void *context)
+{
+    const struct gathering *gathering = context;
+    const struct hp_spool *kept = &gathering->display->hosts[first].kept[gathering->stream];
+
+    if (hp_spool_is_empty(kept))
+        return;
+    char *heading = count > 1 ? hp_format("%s (%zu hosts):\n", folded, count) : hp_format("%s:\n", folded);
+    hp_outlet_queue(gathering->stream, heading, strlen(heading));
+    hp_lines_print_spool(&(struct hp_lines){ .stream = gathering->stream, .label = "  ", .after_label = "" },
+                         kept);
+    free(heading);
+}
+
+static int compare_troubles(size_t a, size_t b, void *context)
+{
+    const struct hp_display *display = context;
+
+    return hp_trouble_compare(display->hosts[a].trouble, display->hosts[b].trouble);
+}
+
+static void tell_group(size_t first, const char *folded, size_t count, void *context)
+{
+    const struct hp_display *display = context;
+
+    (void)count;
+    if (display->hosts[first].trouble)
+        hp_trouble_tell("  ", folded, display->hosts[first].trouble);
+}
+
+void hp_display_end(struct hp_display *display)
+{
+    const struct hp_command_line *line = display->line;
+
+    hp_progress_erase();
+    if (line->json && line->action == HP_RUN)
+        hp_json_end();
+    for (enum hp_stream stream = HP_STDOUT; line->gather && stream <= HP_STDERR; stream++)
+        hp_groups_show(&line->hosts, compare_output, print_group, &(struct gathering){ display, stream });
+    if (display->troubles > 1 && line->hosts.count > 1) {
+        hp_say("%zu of %zu hosts did not succeed:", display->troubles, line->hosts.count);
+        hp_groups_show(&line->hosts, compare_troubles, tell_group, display);
+    }
+    for (size_t i = 0; i < line->hosts.count; i++) {
+        hp_message_free(display->hosts[i].trouble);
+        hp_spool_clear(&display->hosts[i].kept[HP_STDOUT]);
+        hp_spool_clear(&display->hosts[i].kept[HP_STDERR]);
+    }
+    free(display->hosts);
 }

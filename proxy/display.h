@@ -1,14 +1,20 @@
-/* What the user sees of a call: the hosts' output, labelled if there are several, and hproxy's own lines. */
+/* What the user sees of a call: the hosts' output, in the form that was asked for, and how each host fared.
+ */
 #pragma once
 
 #include "protocol/frame.h"
 #include "proxy/command_line.h"
+#include "proxy/display/spool.h"
 
 /* Set `line`, and zero the rest. */
 struct hp_display {
     const struct hp_command_line *line;
-    struct hp_buffer *unfinished; /* A line for each host and stream. */
-    size_t held;
+    struct hp_shown_host {
+        struct hp_spool kept[HP_OUTPUTS]; /* An unfinished line; or all, for -b and --json. */
+        Hp__Result *trouble;              /* Its result, unless that was success. */
+        bool finished;
+    } * hosts;
+    size_t finished, troubles, troubles_told;
     int status;      /* The largest so far. */
     int signal;      /* The one that ended the only command, if one did. */
     int interrupted; /* The signal that we were sent, and need not report. */
@@ -17,7 +23,14 @@ struct hp_display {
 
 HP_PRINTF(1) void hp_say(const char *format, ...); /* One line on stderr, in order with the output. */
 
+void hp_display_begin(struct hp_display *display);
+void hp_display_end(struct hp_display *display);
+bool hp_display_is_direct(const struct hp_display *display); /* Whether output passes through unchanged. */
+
 void hp_display_output(struct hp_display *display, size_t host, enum hp_stream stream, const uint8_t *bytes,
                        size_t length);
 void hp_display_event(const Hp__Event *event);
 void hp_display_result(struct hp_display *display, size_t host, const Hp__Result *result);
+
+/* Shows which hosts are awaited, if that is due. Returns when it is due next. */
+hp_time hp_display_progress(const struct hp_display *display);

@@ -1,15 +1,46 @@
 #include "proxy/inlet.h"
 
 #include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "protocol/stream.h"
+#include "proxy/fatal.h"
 #include "system/os.h"
 
 #define CHECK_FOREGROUND_EVERY (200 * HP_MILLISECOND)
 
-void hp_inlet_credit(struct hp_inlet *inlet, const struct hp_frame *frame)
+void hp_inlet_read_whole(struct hp_inlet *inlet)
 {
+    for (ssize_t got = 1; got != 0;) {
+        poll(&(struct pollfd){ .fd = STDIN_FILENO, .events = POLLIN }, 1, -1);
+        got = hp_read_some(STDIN_FILENO, &inlet->whole, HP_CHUNK);
+        if (got < 0 && errno != EAGAIN)
+            hp_fatal("cannot read stdin: %s", strerror(errno));
+        if (inlet->whole.length > HP_INPUT_WINDOW)
+            hp_fatal("with --window, stdin can be at most %d MB; nothing has run. Send it with `hproxy copy`",
+                     HP_INPUT_WINDOW >> 20);
+    }
+    inlet->read_whole = true;
+}
+
+static void send_whole(struct hp_inlet *inlet, struct hp_link *agent)
+{
+    struct hp_source source = { .kept = inlet->whole, .ended = true };
+    struct hp_cursor cursor = { 0 };
+
+    for (struct hp_frame frame = { .stream = HP_STDIN }; hp_source_next(&source, &cursor, &frame);)
+        hp_link_send(agent, &frame, NULL);
+    hp_buffer_free(&inlet->whole);
+    inlet->ended = true;
+}
+
+void hp_inlet_credit(struct hp_inlet *inlet, const struct hp_frame *frame, struct hp_link *agent)
+{
+    if (inlet->read_whole && !inlet->ended)
+        send_whole(inlet, agent);
     inlet->limit = frame->offset + HP_INPUT_WINDOW;
     inlet->ended |= frame->type == HP_FRAME_END;
 }
@@ -35,6 +66,19 @@ struct pollfd hp_inlet_poll(const struct hp_inlet *inlet, hp_time *deadline)
     return (struct pollfd){ .fd = wanted ? STDIN_FILENO : -1, .events = POLLIN };
 }
 
+/* Another reader, such as a pager, may take what poll saw. Waiting then would hold up output and signals. */
+static int stdin_without_waiting(void)
+{
+    static int fd = -1;
+    struct stat file;
+
+    if (fd < 0 && fstat(STDIN_FILENO, &file) == 0 && (S_ISFIFO(file.st_mode) || isatty(STDIN_FILENO)) &&
+        (fcntl(STDIN_FILENO, F_GETFL) & O_ACCMODE) != O_WRONLY)
+        fd = hp_open_again(STDIN_FILENO, O_RDONLY);
+    fd = HP_MAX(fd, STDIN_FILENO);
+    return fd;
+}
+
 void hp_inlet_read(struct hp_inlet *inlet, struct hp_link *agent)
 {
     static uint8_t bytes[HP_CHUNK];
@@ -44,7 +88,7 @@ void hp_inlet_read(struct hp_inlet *inlet, struct hp_link *agent)
 
     if (inlet->ended || is_in_background())
         return;
-    ssize_t got = read(STDIN_FILENO, bytes, HP_MIN(sizeof bytes, inlet->limit - inlet->sent));
+    ssize_t got = read(stdin_without_waiting(), bytes, HP_MIN(sizeof bytes, inlet->limit - inlet->sent));
     if (got < 0 && errno == EAGAIN)
         return;
     /* nohup leaves a stdin that cannot be read, and a terminal can hang up: both are just its end. */

@@ -10,10 +10,16 @@ struct hp_inlet {
     uint64_t sent, limit;
     bool ended;
     int error;
+    bool read_whole;
+    struct hp_buffer whole;
 };
 
-void hp_inlet_credit(struct hp_inlet *inlet,
-                     const struct hp_frame *frame); /* An ACK or END from the agent. */
+/* Hosts that start late need stdin from its beginning, so it must all fit in the agent's window. This reads
+ * it before anything has started, and is fatal if it is too long. */
+void hp_inlet_read_whole(struct hp_inlet *inlet);
+
+/* Takes an ACK or END from the agent. */
+void hp_inlet_credit(struct hp_inlet *inlet, const struct hp_frame *frame, struct hp_link *agent);
 
 /* What to wait for; fd is -1 if nothing. May bring `deadline` forward. */
 struct pollfd hp_inlet_poll(const struct hp_inlet *inlet, hp_time *deadline);

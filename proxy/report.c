@@ -119,24 +119,39 @@ void hp_report_config(const struct hp_config *config, bool json)
 
 void hp_report_help(void)
 {
-    fputs("hproxy runs commands on other hosts as ssh does, through a tree of agents that it starts itself.\n"
-          "\n"
-          "Usage:\n"
-          "  hproxy [ssh options] [user@]HOST COMMAND...   what ssh does\n"
-          "  hproxy run [options] HOSTS COMMAND...         a shell command on one host or many\n"
-          "  hproxy up HOSTS                               start agents ahead of use\n"
-          "  hproxy down [--force] [HOSTS]                 stop agents (all by default); --force ends their "
-          "commands\n"
-          "  hproxy status [--json] [-v]                   draw the tree; -v adds recent events\n"
-          "  hproxy config [--json]                        each setting, and where it came from\n"
-          "  hproxy --help | --version\n"
-          "\n"
-          "HOSTS is a list of names, separated by commas. -v shows each step, and -n leaves stdin alone.\n"
-          "With MPI: mpirun -bootstrap-exec hproxy ..., or mpirun --mca plm_rsh_agent hproxy ...\n"
-          "\n"
-          "Settings: --NAME=VALUE, HPROXY_NAME, or NAME = VALUE in ~/.config/hproxy/config or "
-          "/etc/hproxy.conf\n",
-          stdout);
+    fputs(
+        "hproxy runs commands on other hosts as ssh does, through a tree of agents that it starts itself.\n"
+        "\n"
+        "Usage:\n"
+        "  hproxy [ssh options] [user@]HOST COMMAND...   what ssh does\n"
+        "  hproxy run [options] HOSTS COMMAND...         a shell command on one host or many\n"
+        "  hproxy up HOSTS                               start agents ahead of use\n"
+        "  hproxy down [--force] [HOSTS]                 stop agents (all by default); --force ends their "
+        "commands\n"
+        "  hproxy status [--json] [-v]                   draw the tree; -v adds recent events\n"
+        "  hproxy hosts [--fold|--count|--json] HOSTS    the names, one a line; folded; how many; with "
+        "slots\n"
+        "  hproxy config [--json]                        each setting, and where it came from\n"
+        "  hproxy --help | --version\n"
+        "\n"
+        "HOSTS is a list such as n[01-16,20],gpu1!n03, or @FILE for a host file, or @job for a batch job's.\n"
+        "-v shows each step, and -n leaves stdin alone.\n"
+        "With MPI: mpirun -bootstrap-exec hproxy ..., or mpirun --mca plm_rsh_agent hproxy ...\n"
+        "\n"
+        "Options of run:\n"
+        "  -b, --gather        show equal output once, under a folded list of its hosts\n"
+        "  --output-dir DIR    keep each host's exact output in DIR/HOST.out and DIR/HOST.err\n"
+        "  --json              each host's status and output, as JSON\n"
+        "  --stdin             send stdin to every host\n"
+        "  --fail-fast         at the first failure, end the rest\n"
+        "  --window N          run on at most N hosts at a time\n"
+        "  --env NAME[=VALUE]  set a variable\n"
+        "  --cwd DIR           run there, not in the home directory\n"
+        "  --exec              take the command's words as exact arguments, with no shell\n"
+        "\n"
+        "Settings: --NAME=VALUE, HPROXY_NAME, or NAME = VALUE in ~/.config/hproxy/config or "
+        "/etc/hproxy.conf\n",
+        stdout);
     for (const struct hp_setting *setting = hp_setting_table; setting < hp_setting_table + hp_setting_count;
          setting++)
         printf(*setting->fallback ? "  --%-18s %s (%s)\n" : "  --%-18s %s%s\n", setting->name, setting->help,

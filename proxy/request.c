@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <signal.h>
 #include <spawn.h>
 #include <stdlib.h>
 #include <string.h>
@@ -27,7 +28,8 @@ bool hp_request_has_stdin(const struct hp_command_line *line)
 {
     struct stat input;
 
-    if (line->action > HP_RUN || line->no_stdin || line->hosts.count > 1 || fstat(STDIN_FILENO, &input) < 0)
+    if (line->action > HP_RUN || line->action == HP_COPY || line->no_stdin ||
+        (line->hosts.count > 1 && !line->broadcast_stdin) || fstat(STDIN_FILENO, &input) < 0)
         return false;
     return !S_ISCHR(input.st_mode) || input.st_rdev != makedev(1, 3); /* /dev/null */
 }
@@ -61,12 +63,13 @@ static void name_parent(Hp__Request *request)
 #define SET_LIST(message, field, strings) \
     ((message).field = (strings).at, (message).n_##field = (strings).count)
 
-void hp_request_send(const struct hp_command_line *line, bool has_stdin, struct hp_link *link)
+void hp_request_send(const struct hp_command_line *line, bool has_stdin, uint64_t archive_size,
+                     struct hp_link *link)
 {
     static const Hp__Request__Kind kinds[] = {
         [HP_SSH_FORM] = HP__REQUEST__KIND__RUN,  [HP_RUN] = HP__REQUEST__KIND__RUN,
         [HP_UP] = HP__REQUEST__KIND__UP,         [HP_DOWN] = HP__REQUEST__KIND__DOWN,
-        [HP_STATUS] = HP__REQUEST__KIND__STATUS,
+        [HP_STATUS] = HP__REQUEST__KIND__STATUS, [HP_COPY] = HP__REQUEST__KIND__RUN,
     };
     const struct hp_settings *settings = &line->config.settings;
     struct hp_strings assignments = hp_config_assignments(&line->config), set_env = { 0 };
@@ -84,21 +87,30 @@ void hp_request_send(const struct hp_command_line *line, bool has_stdin, struct 
     SET_LIST(request, set_env, set_env);
     for (request.environment = environ; environ[request.n_environment];)
         request.n_environment++;
-    request.command = hp_join(line->words.at, line->words.count, " ");
+    SET_LIST(request, overrides, line->env);
+    if (line->exec)
+        SET_LIST(request, argv, line->words);
+    else if (line->action != HP_COPY)
+        request.command = hp_join(line->words.at, line->words.count, " ");
+    request.remote_directory = line->cwd;
+    request.at_once = line->window;
+    request.fail_fast = line->fail_fast;
     request.ssh_stamp = hp_ssh_stamp(line);
     request.directory = getcwd(NULL, 0);
     request.agent_path = *settings->agent_path ? hp_strdup(settings->agent_path) : own_agent_path();
     request.ssh_path = hp_ssh_find();
     request.traits = line->action <= HP_UP ? &traits.message : NULL;
     request.ssh_form = line->action == HP_SSH_FORM;
-    request.launcher_daemon = hp_launcher_of(&line->words) != HP_NO_LAUNCHER;
+    request.launcher_daemon = line->action != HP_COPY && hp_launcher_of(&line->words) != HP_NO_LAUNCHER;
     request.has_stdin = has_stdin;
+    request.archive_size = archive_size;
     request.force = line->force;
     request.extras = extras_wanted(line, request.launcher_daemon);
     name_parent(&request);
     hp_link_send_message(link, 0, HP_MESSAGE(REQUEST, request, &request));
 
-    free(request.command);
+    if (request.command != protobuf_c_empty_string)
+        free(request.command);
     free(request.directory);
     free(request.agent_path);
     free(request.ssh_path);
@@ -155,4 +167,19 @@ int hp_request_connect(const struct hp_command_line *line, struct hp_error *erro
     if (line->hosts.count == 0)
         return hp_rendezvous_connect(&rendezvous, 0);
     return hp_rendezvous_join(&rendezvous, start_agent, (void *)runtime_dir, error);
+}
+
+static void stop_agent(const char *name, pid_t pid, bool lives)
+{
+    (void)name;
+    if (lives)
+        kill(pid, SIGTERM);
+}
+
+void hp_request_stop_retired(const struct hp_command_line *line)
+{
+    struct hp_rendezvous rendezvous;
+
+    if (hp_rendezvous_open(&rendezvous, line->config.settings.runtime_dir, &(struct hp_error){ 0 }) == 0)
+        hp_rendezvous_each(&rendezvous, stop_agent);
 }

@@ -149,7 +149,9 @@ static void take_letter(struct hp_command_line *line, char letter, const char *v
 size_t hp_ssh_options_take(struct hp_command_line *line, char **words)
 {
     for (const char *letter = words[0] + 1; *letter; letter++) {
-        if (!strchr(with_value, *letter)) {
+        if (*letter == 'b' && line->action == HP_RUN) { /* As in clush; ssh's is -o BindAddress here. */
+            line->gather = true;
+        } else if (!strchr(with_value, *letter)) {
             take_letter(line, *letter, NULL);
         } else if (letter[1] || words[1]) {
             take_letter(line, *letter, letter[1] ? letter + 1 : words[1]);

@@ -10,6 +10,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/ioctl.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <time.h>
@@ -64,6 +65,16 @@ void hp_fill_standard_fds(void)
             _exit(255);
 }
 
+int hp_open_again(int fd, int access_mode)
+{
+    char path[32];
+
+    if (ioctl(fd, TIOCGPTN, &(unsigned){ 0 }) == 0) /* Opening a terminal's master makes a new terminal. */
+        return -1;
+    snprintf(path, sizeof path, "/proc/self/fd/%d", fd);
+    return open(path, access_mode | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
+}
+
 int hp_write_all(int fd, const void *bytes, size_t length)
 {
     for (size_t done = 0; done < length;) {
@@ -109,6 +120,15 @@ int hp_read_file(struct hp_buffer *buffer, const char *path_format, ...)
     int result = hp_read_all(fd, buffer);
     close(fd);
     return result;
+}
+
+void hp_make_parents(char *path, mode_t mode)
+{
+    for (char *slash = path; (slash = strchr(slash + 1, '/'));) {
+        *slash = '\0';
+        mkdir(path, mode);
+        *slash = '/';
+    }
 }
 
 uint64_t hp_stamp_file(uint64_t stamp, const char *path)

@@ -14,11 +14,15 @@ int hp_poll_timeout(hp_time deadline);
 void hp_close(int *fd); /* Accepts -1, and leaves -1. */
 void hp_close_from(int first);
 void hp_fill_standard_fds(void); /* With /dev/null, where they are closed. */
+/* A non-blocking descriptor of our own for a pipe or terminal, whose flags others share; or -1. */
+int hp_open_again(int fd, int access_mode);
 
 int hp_write_all(int fd, const void *bytes, size_t length); /* Waits, even on a non-blocking descriptor. */
 ssize_t hp_read_some(int fd, struct hp_buffer *buffer, size_t most);
 int hp_read_all(int fd, struct hp_buffer *buffer);
 HP_PRINTF(2) int hp_read_file(struct hp_buffer *buffer, const char *path_format, ...);
+
+void hp_make_parents(char *path, mode_t mode); /* A failure shows when the path is used. */
 
 /* Folds a file's identity and times, or its absence, into a running hash. */
 uint64_t hp_stamp_file(uint64_t stamp, const char *path);

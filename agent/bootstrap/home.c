@@ -11,15 +11,6 @@
 #include "agent/agent.h"
 #include "system/os.h"
 
-static void make_parents(char *path, size_t from)
-{
-    for (char *slash = path + from; (slash = strchr(slash + 1, '/'));) {
-        *slash = '\0';
-        mkdir(path, 0700);
-        *slash = '/';
-    }
-}
-
 /* Linking makes it appear whole, and keeps the first of several that are made at once. */
 static void create_token(const char *path)
 {
@@ -45,8 +36,8 @@ bool hp_token_read(struct hp_token *token, bool create)
     if (!home || *home != '/')
         return false;
     char *path = hp_format("%s/.local/state/hproxy/token", home);
-    if (create && access(path, F_OK) < 0) {
-        make_parents(path, strlen(home));
+    if (create && access(path, F_OK) < 0 && access(home, F_OK) == 0) {
+        hp_make_parents(path, 0700);
         create_token(path);
     }
     int fd = open(path, O_RDONLY | O_CLOEXEC);

@@ -6,11 +6,13 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "agent/agent.h"
 #include "agent/bootstrap/base.h"
+#include "agent/copy/unpack.h"
 #include "protocol/base/text.h"
 #include "protocol/settings.h"
 #include "system/os.h"
@@ -36,8 +38,11 @@ int hp_exec_prepare(const Hp__Job *job, const struct hp_fds *stdio, struct hp_er
         return hp_fail(error, HP__CODE__SPAWN, "out of file descriptors");
     if (job->inherited->rc_stamp != 0 && job->inherited->rc_stamp != hp_rc_stamp(home))
         return hp_fail(error, HP__CODE__RELOGIN, "the rc files have changed");
-    if (chdir(directory) < 0) /* sshd says so too, and goes on. */
-        dprintf(stdio->at[2], "hproxy: cannot enter %s: %s\n", directory, strerror(errno));
+    if (chdir(directory) == 0)
+        return 0;
+    if (directory != home)
+        return hp_fail(error, HP__CODE__PROGRAM, "cannot enter %s: %s", directory, strerror(errno));
+    dprintf(stdio->at[2], "hproxy: cannot enter %s: %s\n", home, strerror(errno)); /* sshd goes on too. */
     return 0;
 }
 
@@ -67,13 +72,15 @@ static struct hp_strings environment_of(const Hp__Job *job)
     struct environment environment = { 0 };
     char *path = NULL;
 
+    for (size_t i = start->n_overrides; i-- > 0;) /* On a command line, the last one wins. */
+        add(&environment, &start->overrides[i], 1);
     /* Open MPI wants to find its remote shell on the nodes' PATH as well. */
     if (start->launcher_daemon) {
         path = hp_format("PATH=%s:%s", base_variable(job, "PATH", "/usr/bin:/bin"), hp_program_folder());
         add(&environment, &path, 1);
     }
     /* As under sshd, what the login set wins over what the caller sends. */
-    if (start->n_argv == 0) {
+    if (!start->without_base) {
         add(&environment, job->environment, job->n_environment);
         add(&environment, job->inherited->environment, job->inherited->n_environment);
     }
@@ -119,21 +126,60 @@ static pid_t spawn(const Hp__Job *job, const struct hp_fds *stdio, const char *p
     if (exec_error == 0)
         return pid;
     waitpid(pid, NULL, 0);
-    return hp_fail(error, HP__CODE__SPAWN, "cannot run %s: %s", program, strerror(exec_error));
+    return hp_fail(error, HP__CODE__PROGRAM, "cannot run %s: %s", program, strerror(exec_error));
 }
 
-pid_t hp_exec(const Hp__Job *job, const struct hp_fds *stdio, struct hp_error *error)
+/* Searches the command's PATH, which is not ours. The caller frees. */
+static char *find_program(const char *name, const struct hp_strings *variables)
+{
+    const char *path = hp_variable(variables->at, variables->count, "PATH");
+    struct hp_strings folders = { 0 };
+    char *found = strchr(name, '/') ? hp_strdup(name) : NULL;
+    struct stat file;
+
+    hp_strings_split(&folders, path && !found ? path : "", ":");
+    for (size_t i = 0; i < folders.count && !found; i++) {
+        char *candidate = hp_format("%s/%s", folders.at[i], name);
+        if (access(candidate, X_OK) == 0 && stat(candidate, &file) == 0 && S_ISREG(file.st_mode))
+            found = candidate;
+        else
+            free(candidate);
+    }
+    hp_strings_free(&folders);
+    return found;
+}
+
+static pid_t run_program(const Hp__Job *job, const struct hp_fds *stdio, struct hp_error *error)
 {
     const Hp__Start *start = job->start;
-    const char *program = start->n_argv > 0 ? start->argv[0] : base_variable(job, "SHELL", "/bin/sh");
+    const char *name = start->n_argv > 0 ? start->argv[0] : base_variable(job, "SHELL", "/bin/sh");
     struct hp_strings argv = { 0 }, variables = environment_of(job);
 
     if (start->n_argv > 0)
         hp_strings_add_all(&argv, start->argv, start->n_argv);
     else
-        hp_strings_add_all(&argv, (char *[]){ basename(program), "-c", start->command }, 3);
-    pid_t pid = spawn(job, stdio, program, argv.at, variables.at, error);
+        hp_strings_add_all(&argv, (char *[]){ basename(name), "-c", start->command }, 3);
+    char *program = find_program(name, &variables);
+    pid_t pid = program ? spawn(job, stdio, program, argv.at, variables.at, error)
+                        : hp_fail(error, HP__CODE__PROGRAM, "there is no %s on the login's PATH", name);
+    free(program);
     hp_strings_free(&argv);
     hp_strings_free(&variables);
     return pid;
+}
+
+static pid_t run_unpacker(const Hp__Job *job, const struct hp_fds *stdio, struct hp_error *error)
+{
+    pid_t pid = fork();
+
+    if (pid == 0) {
+        set_up_process(job, stdio, hp_limits_parse(job->start->raise_limits));
+        hp_unpack_main();
+    }
+    return pid > 0 ? pid : hp_fail(error, HP__CODE__SPAWN, "cannot fork: %s", strerror(errno));
+}
+
+pid_t hp_exec(const Hp__Job *job, const struct hp_fds *stdio, struct hp_error *error)
+{
+    return job->start->unpack ? run_unpacker(job, stdio, error) : run_program(job, stdio, error);
 }

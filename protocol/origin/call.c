@@ -36,15 +36,40 @@ static void trim_input(struct hp_call *call)
     }
 }
 
+static void admit_runs(struct hp_call *call)
+{
+    while (call->queue.count > 0 && call->runs.count - call->queue.count < call->caller->request->at_once) {
+        struct hp_run *run = HP_FIRST(&call->queue);
+        hp_list_remove(&run->in_queue);
+        run->began_at = hp_now(call->origin);
+        hp_timer_soon(&run->timer);
+    }
+}
+
+void hp_call_run_failed(struct hp_call *call, const struct hp_run *failed)
+{
+    struct hp_error why = { 0 };
+
+    if (!call->caller->request->fail_fast || call->aborted)
+        return;
+    call->aborted = true;
+    hp_fail(&why, HP__CODE__ABORTED, "%s failed first", failed->host);
+    HP_EACH (struct hp_run, run, &call->runs, in_call)
+        hp_run_stop(run, &why);
+}
+
 static void advance(void *item)
 {
     struct hp_call *call = item;
 
+    admit_runs(call);
     if (call->runs.count == 0) {
         if (call->client)
             hp_link_send_trailer(call->client, 0, HP_BARE(DONE, done));
         else
             hp_call_free(call);
+    } else if (hp_is_copy(call)) {
+        hp_feeds_advance(call);
     } else if (call->input_open && !call->input_refused) {
         trim_input(call);
     }
@@ -54,7 +79,10 @@ static void take_input(struct hp_call *call, const struct hp_frame *frame)
 {
     bool sent;
 
-    hp_buffer_add(&call->input.kept, frame->payload, frame->length);
+    if (hp_is_copy(call))
+        hp_feeds_take(call, frame);
+    else
+        hp_buffer_add(&call->input.kept, frame->payload, frame->length);
     call->input.ended |= frame->type == HP_FRAME_END;
     do { /* In rounds, so that equal frames follow each other and merge. */
         sent = false;
@@ -130,6 +158,7 @@ struct hp_call *hp_call_new(struct hp_origin *origin, struct hp_caller *caller)
     hp_caller_set(&call->caller, caller);
     call->id = ++origin->last_id;
     call->began_at = origin->node->clock;
+    call->input.first = caller->request->archive_size;
     call->window = hp_output_window(caller->request->n_hosts);
     origin->verbose_calls += caller->settings.verbose > 0;
     hp_list_append(&origin->calls, &call->entry, call);
@@ -176,6 +205,7 @@ void hp_call_free(struct hp_call *call)
     hp_link_free(call->client);
     hp_caller_set(&call->caller, NULL);
     hp_buffer_free(&call->input.kept);
+    hp_feeds_free(call);
     free(call->by_index);
     free(call);
     if (origin->node->retired && origin->calls.count == 0)

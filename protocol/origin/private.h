@@ -104,7 +104,7 @@ struct hp_run {
     struct hp_timer timer;
     struct hp_name *name;
     struct hp_member *member;
-    struct hp_entry in_call, in_name, in_member;
+    struct hp_entry in_call, in_queue, in_name, in_member;
     enum hp_run_state state;
     hp_time began_at, waiting_since, stop_by;
     uint64_t attempt, ticket, session;
@@ -119,6 +119,16 @@ struct hp_run {
     struct hp_source control;
     struct hp_cursor input_cursor, control_cursor;
     struct hp_list introductions;
+
+    struct hp_feed *feed; /* In a copy, where its input comes from just now. */
+    hp_time lag;
+    bool lagging;
+};
+
+struct hp_feeds {
+    struct hp_list open;
+    size_t waiting; /* Runs, for a new one. */
+    hp_time gathered_at, judged_at;
 };
 
 struct hp_call {
@@ -131,10 +141,13 @@ struct hp_call {
     hp_time began_at;
     uint32_t window;
     struct hp_list runs;
+    struct hp_list queue; /* The runs that wait for their turn. */
+    bool aborted;
     struct hp_run **by_index;
     size_t host_count;
 
-    struct hp_source input;
+    struct hp_source input; /* Of a copy it keeps nothing, and only knows the length. */
+    struct hp_feeds feeds;
     bool input_open, input_refused;
 
     /* An introduction has no client: it answers a member, on behalf of one of its commands. */
@@ -177,6 +190,11 @@ static inline bool hp_is_root(const struct hp_member *member)
     return member == &member->origin->root;
 }
 
+static inline bool hp_is_copy(const struct hp_call *call)
+{
+    return call->caller->request->archive_size > 0;
+}
+
 /* origin.c */
 struct hp_timer hp_origin_timer(struct hp_origin *origin, void (*callback)(void *item), void *item);
 /* Frames to a member that is out of reach are dropped; the Sync on its return makes up for them. */
@@ -201,7 +219,14 @@ bool hp_callers_log_in_alike(const struct hp_caller *a, const struct hp_caller *
 /* call.c */
 struct hp_call *hp_call_new(struct hp_origin *origin, struct hp_caller *caller);
 void hp_call_free(struct hp_call *call);
+void hp_call_run_failed(struct hp_call *call, const struct hp_run *failed);
 void hp_call_open_input(struct hp_call *call);
+
+/* feed.c */
+bool hp_feed_next(struct hp_run *run, struct hp_frame *frame); /* Like hp_source_next. */
+void hp_feeds_take(struct hp_call *call, const struct hp_frame *frame);
+void hp_feeds_advance(struct hp_call *call);
+void hp_feeds_free(struct hp_call *call);
 
 /* introduction.c */
 void hp_introduction_ask(struct hp_member *asker, uint64_t id, const Hp__Ask *ask);
@@ -217,6 +242,7 @@ void hp_run_lose_member(struct hp_run *run, const struct hp_error *error);
 void hp_run_repeat(struct hp_run *run); /* After a Sync. */
 void hp_run_receive(struct hp_run *run, const struct hp_frame *frame, const Hp__Message *message);
 bool hp_run_send_input(struct hp_run *run); /* One frame, if there is one. */
+bool hp_run_takes_input(const struct hp_run *run);
 bool hp_run_is_sent(const struct hp_run *run);
 
 /* start.c */

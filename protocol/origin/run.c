@@ -69,6 +69,7 @@ void hp_run_free(struct hp_run *run)
     if (run->name)
         hp_timer_soon(&run->name->timer);
     hp_list_remove(&run->in_call);
+    hp_list_remove(&run->in_queue);
     run->call->by_index[run->index] = NULL;
     hp_timer_soon(&run->call->timer);
     hp_timer_cancel(&run->timer);
@@ -110,6 +111,8 @@ static void finish(struct hp_run *run)
         hp_link_send_trailer(run->call->client, run->index, HP_MESSAGE(RESULT, result, &result));
     else if (run->state != HP_RUN_HELD)
         hp_introduction_answer(run);
+    if (result.failure || result.status != 0 || result.signal != 0)
+        hp_call_run_failed(run->call, run);
     hp_run_free(run);
 }
 
@@ -142,12 +145,13 @@ void hp_run_lose_member(struct hp_run *run, const struct hp_error *error)
 static void no_agent(struct hp_run *run)
 {
     const Hp__Request *request = request_of(run);
-    bool client_hands_over = request->ssh_form && !run->call->input_open;
+    /* A client that has become ssh keeps no time limit. */
+    bool client_hands_over = request->ssh_form && !run->call->input_open && settings_of(run)->timeout == 0;
 
     if (request->kind == HP__REQUEST__KIND__DOWN) {
         run->ended = true;
     } else if (request->kind == HP__REQUEST__KIND__RUN && !client_hands_over && *request->ssh_path &&
-               settings_of(run)->bootstrap == HP_BOOTSTRAP_SSH) {
+               !hp_is_copy(run->call) && settings_of(run)->bootstrap == HP_BOOTSTRAP_SSH) {
         hp_run_note(run, "handing over to ssh: %s", run->name->no_agent.why);
         run->through_ssh = true;
         attach(run, &run->call->origin->root);
@@ -215,15 +219,22 @@ static void use_member(struct hp_run *run)
     }
 }
 
+bool hp_run_takes_input(const struct hp_run *run)
+{
+    return hp_run_is_sent(run) && run->member->reachable && !run->start_due && !run->input_closed;
+}
+
 bool hp_run_send_input(struct hp_run *run)
 {
     struct hp_frame frame = { .id = run->id, .stream = HP_STDIN };
 
-    if (!hp_run_is_sent(run) || !run->member->reachable || run->start_due || run->input_closed ||
-        !hp_source_next(&run->call->input, &run->input_cursor, &frame))
+    if (!hp_run_takes_input(run))
         return false;
-    hp_member_send(run->member, &frame);
-    return true;
+    bool has_more = hp_is_copy(run->call) ? hp_feed_next(run, &frame)
+                                          : hp_source_next(&run->call->input, &run->input_cursor, &frame);
+    if (has_more)
+        hp_member_send(run->member, &frame);
+    return has_more;
 }
 
 static void send_what_is_due(struct hp_run *run)
@@ -252,6 +263,8 @@ void hp_run_repeat(struct hp_run *run)
 
 void hp_run_control(struct hp_run *run, uint8_t order)
 {
+    if (run->in_queue.list && order < HP_CONTROL_STOP && !hp_control_ends_command(order))
+        return; /* A signal is for the commands that are running. */
     hp_buffer_add(&run->control.kept, &order, 1);
     if (hp_control_ends_command(order) && run->stop_by == HP_NEVER)
         run->stop_by = now(run) + 2 * settings_of(run)->kill_grace + EXIT_TRAVELS_WITHIN;
@@ -333,6 +346,8 @@ static void advance(void *item)
 {
     struct hp_run *run = item;
 
+    if (run->in_queue.list && run->stop_by == HP_NEVER && !run->ended)
+        return;
     if (!run->ended)
         check_deadlines(run);
     if (!run->ended && !run->member) {
@@ -364,6 +379,8 @@ void hp_run_new(struct hp_call *call, size_t index, const char *host, struct hp_
     run->start_due = true;
     call->by_index[index] = run;
     hp_list_append(&call->runs, &run->in_call, run);
+    if (call->caller->request->at_once > 0)
+        hp_list_append(&call->queue, &run->in_queue, run);
     if (member) {
         attach(run, member);
     } else {

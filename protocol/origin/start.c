@@ -41,6 +41,36 @@ static struct hp_strings environment_to_send(const Hp__Request *request, const H
     return chosen;
 }
 
+static void add_quoted(struct hp_buffer *line, char *const *words, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        hp_buffer_add_text(line, " ");
+        hp_quote(line, words[i]);
+    }
+}
+
+/* The request as a line for the login shell, for a host that has no agent. */
+static char *as_shell_line(const Hp__Request *request)
+{
+    struct hp_buffer line = { 0 };
+
+    if (!*request->remote_directory && request->n_overrides == 0 && request->n_argv == 0)
+        return hp_strdup(request->command);
+    if (*request->remote_directory) {
+        hp_buffer_add_text(&line, "cd");
+        add_quoted(&line, &request->remote_directory, 1);
+        hp_buffer_add_text(&line, " && ");
+    }
+    hp_buffer_add_text(&line, "exec env --");
+    add_quoted(&line, request->overrides, request->n_overrides);
+    add_quoted(&line, request->argv, request->n_argv);
+    if (request->n_argv == 0) {
+        hp_buffer_add_text(&line, " \"$SHELL\" -c");
+        add_quoted(&line, &request->command, 1);
+    }
+    return hp_buffer_text(&line);
+}
+
 static struct hp_strings ssh_arguments(const struct hp_run *run)
 {
     const Hp__Request *request = run->call->caller->request;
@@ -53,18 +83,19 @@ static struct hp_strings ssh_arguments(const struct hp_run *run)
         hp_strings_take(&argv, hp_format("-oSendEnv=%s", request->send_env[i]));
     hp_strings_add(&argv, "--");
     hp_strings_add(&argv, run->host);
-    hp_strings_add(&argv, request->command);
+    hp_strings_take(&argv, as_shell_line(request));
     return argv;
 }
 
 static hp_time deadline_of(const struct hp_run *run)
 {
     const struct hp_origin *origin = run->call->origin;
-    hp_time timeout = run->call->caller->settings.timeout;
+    const struct hp_settings *settings = &run->call->caller->settings;
     hp_time left = ARRIVES_WITHIN << HP_MIN(run->late_starts, 6);
 
-    if (timeout > 0)
-        left = HP_MIN(left, run->began_at + timeout - hp_now(origin));
+    left = HP_MIN(left, run->waiting_since + settings->start_timeout - hp_now(origin));
+    if (settings->timeout > 0)
+        left = HP_MIN(left, run->began_at + settings->timeout - hp_now(origin));
     /* A run that is being stopped only asks what became of its earlier start. */
     return run->stop_by == HP_NEVER ? origin->node->clock + left : INT64_MIN / 2;
 }
@@ -81,9 +112,14 @@ void hp_start_send(struct hp_run *run)
         argv = ssh_arguments(run);
         hp_strings_add_all(&environment, request->environment, request->n_environment);
         start.directory = request->directory;
+        start.without_base = true;
     } else {
         environment = environment_to_send(request, run->name->profile);
+        hp_strings_add_all(&argv, request->argv, request->n_argv);
         start.command = request->command;
+        start.directory = request->remote_directory;
+        start.overrides = request->overrides;
+        start.n_overrides = request->n_overrides;
     }
     start.argv = argv.at;
     start.n_argv = argv.count;
@@ -91,7 +127,8 @@ void hp_start_send(struct hp_run *run)
     start.n_environment = environment.count;
     start.deadline = deadline_of(run);
     start.window = run->call->window;
-    start.has_stdin = request->has_stdin;
+    start.unpack = hp_is_copy(run->call);
+    start.has_stdin = request->has_stdin || start.unpack;
     start.sweep_all = !request->ssh_form || request->launcher_daemon;
     start.launcher_daemon = request->launcher_daemon;
     start.kill_grace = settings->kill_grace;

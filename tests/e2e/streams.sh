@@ -31,7 +31,8 @@ variants test_output_is_exact_and_all_there_at_exit direct relayed
 test_labelled_output_loses_nothing() {
     local size host
     for size in 8191 8192 65537 5000000; do
-        one_long_line data $size
+        one_long_line random $size
+        tr '\r\b\v\f\033\302' x <random >data # Those could forge a label, and are escaped.
         hproxy run n1,n2 cat "$scratch/data" | slow_reader >out
         for host in n1 n2; do LC_ALL=C sed -n "s/^$host: //p" out | tr -d '\n' | cmp data; done
     done

@@ -1,0 +1,21 @@
+/* Prints a host's output with a label before every line, such that nothing in it can pass for another label.
+ *
+ * A carriage return is followed by the label again. What else would move a terminal's cursor is written as
+ * \xNN. Colours stay, and end with their line. */
+#pragma once
+
+#include "protocol/frame.h"
+#include "proxy/display/spool.h"
+
+/* Set the first three fields, and zero the rest. */
+struct hp_lines {
+    enum hp_stream stream;
+    const char *label, *after_label;
+    bool in_line, coloured;
+};
+
+/* Returns how many bytes it took: it leaves a control sequence that is cut short, unless `last`. */
+size_t hp_lines_print(struct hp_lines *lines, const uint8_t *bytes, size_t length, bool last);
+
+/* Prints all of the spool, at the reader's pace, and ends its last line. */
+void hp_lines_print_spool(struct hp_lines *lines, const struct hp_spool *spool);

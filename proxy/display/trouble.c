@@ -1,0 +1,52 @@
+#include "proxy/display/trouble.h"
+
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "proxy/display.h"
+
+static const char *signal_name(int number)
+{
+    static const char *const names[] = {
+        [SIGHUP] = "SIGHUP",   [SIGINT] = "SIGINT",   [SIGQUIT] = "SIGQUIT", [SIGILL] = "SIGILL",
+        [SIGTRAP] = "SIGTRAP", [SIGABRT] = "SIGABRT", [SIGBUS] = "SIGBUS",   [SIGFPE] = "SIGFPE",
+        [SIGKILL] = "SIGKILL", [SIGUSR1] = "SIGUSR1", [SIGSEGV] = "SIGSEGV", [SIGUSR2] = "SIGUSR2",
+        [SIGPIPE] = "SIGPIPE", [SIGALRM] = "SIGALRM", [SIGTERM] = "SIGTERM", [SIGXCPU] = "SIGXCPU",
+        [SIGXFSZ] = "SIGXFSZ", [SIGSYS] = "SIGSYS",
+    };
+
+    return (size_t)number < HP_COUNT(names) && names[number] ? names[number] : "a signal";
+}
+
+void hp_trouble_tell(const char *indent, const char *hosts, const Hp__Result *result)
+{
+    int signal = (int)result->signal;
+
+    if (result->failure) {
+        struct hp_error error = hp_error_unpack(result->failure);
+        char *description = hp_error_describe(&error, hosts, result->outcome);
+        hp_say("%s%s", indent, description);
+        free(description);
+    } else if (signal != 0) {
+        hp_say("%sthe command on %s was killed by %s (%s)", indent, hosts, signal_name(signal),
+               strsignal(signal));
+    } else {
+        hp_say("%sthe command on %s exited with status %u", indent, hosts, result->status);
+    }
+}
+
+static int kind_of(const Hp__Result *result)
+{
+    if (!result)
+        return 0;
+    return result->failure ? -(int)(result->failure->code << 2 | result->outcome)
+                           : (int)(result->signal << 8 | result->status);
+}
+
+int hp_trouble_compare(const Hp__Result *a, const Hp__Result *b)
+{
+    if (kind_of(a) != kind_of(b) || !a || !b || !a->failure || !b->failure)
+        return kind_of(a) - kind_of(b);
+    return strcmp(a->failure->why, b->failure->why);
+}

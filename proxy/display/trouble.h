@@ -1,0 +1,8 @@
+/* The words for a result that is not success. */
+#pragma once
+
+#include "protocol/hproxy.pb-c.h"
+
+void hp_trouble_tell(const char *indent, const char *hosts, const Hp__Result *result);
+int hp_trouble_compare(const Hp__Result *a,
+                       const Hp__Result *b); /* 0 if the words are the same. Accepts NULL. */
