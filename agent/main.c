@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "agent/agent.h"
+#include "agent/bootstrap/askpass.h"
 #include "agent/bootstrap/session.h"
 #include "agent/child.h"
 #include "system/os.h"
@@ -31,6 +32,8 @@ int main(int argc, char **argv)
     hp_fill_standard_fds();
     hp_title_init(argc, argv);
     signal(SIGPIPE, SIG_IGN);
+    if (hp_askpass_was_called(argv[0])) /* First, since a server words the question. */
+        hp_askpass_main(mode);
     if (strcmp(mode, "--serve") == 0 && argc == 3)
         return serve(argv[2]);
     if (strcmp(mode, "--login") == 0 && argc > 2)

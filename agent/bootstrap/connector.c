@@ -11,6 +11,7 @@
 #include <sys/prctl.h>
 #include <unistd.h>
 
+#include "agent/bootstrap/askpass.h"
 #include "agent/bootstrap/home.h"
 #include "agent/bootstrap/libssh2_login.h"
 #include "agent/bootstrap/session.h"
@@ -154,11 +155,16 @@ static _Noreturn void log_in_by_ssh(const Hp__Login *order)
     char *command = remote_command(order);
     hp_progress(HP__CODE__SLOW, "logging in with the system's ssh: %s", hp_libssh2_login(&config, command));
     withhold_sent_variables(order, &profile);
+    if (hp_ssh_uses_proxy(&config))
+        hp_askpass_offer();
     hp_strings_split(
         &argv,
         "-T -a -x -oBatchMode=yes -oLogLevel=ERROR -oClearAllForwardings=yes -oRemoteCommand=none "
-        "-oPermitLocalCommand=no -oControlMaster=no -oServerAliveInterval=0",
+        "-oPermitLocalCommand=no -oControlMaster=no -oControlPersist=no -oServerAliveInterval=0",
         " ");
+    /* Since OpenSSH 9.5, only this tells a connection that a busy sshd has dropped from a refused account. */
+    if (*hp_ssh_value(&config, "logverbose"))
+        hp_strings_add(&argv, "-oLogVerbose=kex.c:kex_exchange_identification():*");
     hp_strings_take(
         &argv, hp_format("-oConnectTimeout=%d", (int)((order->connect_timeout + HP_SECOND - 1) / HP_SECOND)));
     hp_strings_add_all(&argv, order->ssh_options, order->n_ssh_options);

@@ -23,7 +23,8 @@ static const struct {
     { "connect to host", HP__CODE__CONNECT, "" },
     { "open failed", HP__CODE__CONNECT, "from the jump host: " },
     { "timed out", HP__CODE__CONNECT, "" },
-    { "_exchange_identification", HP__CODE__BUSY, "" },
+    { "_exchange_identification: ", HP__CODE__BUSY, "" },
+    { "Connection closed by remote host", HP__CODE__BUSY, "" },
     { "Connection reset", HP__CODE__BUSY, "" },
 };
 
@@ -58,6 +59,8 @@ void hp_diagnose_login(int wait_status, struct hp_buffer *output, struct hp_buff
             hp_fail(error, symptoms[i].code, "%s%s", symptoms[i].preface, line_around(said, found));
     }
     const char *last_line = line_around(said, strchr(said, '\0'));
+    if (hp_after(last_line, "debug1: ")) /* From LogVerbose. */
+        last_line = "";
     if (reply)
         hp_fail(error, HP__CODE__SHELL, "an rc file started another shell; received \"%.200s\"%s%.200s",
                 printed, *last_line ? " and " : "", last_line);

@@ -50,3 +50,20 @@ test_a_person_is_asked_by_ssh() {
     wait $!
     grep -q 'on n1' screen
 }
+
+bed lab 2
+
+# BatchMode does not reach the ssh that logs in to the jump host.
+test_a_jump_host_gets_no_empty_password_and_opens_no_dialog() {
+    need_answer password
+    case $1 in
+    ProxyJump) ssh_config 'Host n2' 'ProxyJump n1' ;;
+    ProxyCommand) ssh_config 'Host n2' 'ProxyCommand ssh -W %h:%p n1' 'ControlPath ~/%C' 'ControlPersist yes' ;;
+    esac
+    expect_failure 'cannot log in to n2: .*n1.s password' hproxy n2 true
+    lines '#!/bin/sh' "touch $scratch/asked" >askpass && chmod +x askpass
+    SSH_ASKPASS=$scratch/askpass DISPLAY=:0 expect_failure 'cannot log in to n2' hproxy -o BatchMode=yes n2 true
+    not test -e asked
+    not grep -E 'Failed (none|password)' /run/lab/sshd/n1.log
+}
+variants test_a_jump_host_gets_no_empty_password_and_opens_no_dialog ProxyJump ProxyCommand
