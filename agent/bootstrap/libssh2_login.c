@@ -107,7 +107,9 @@ static bool choose_algorithms(LIBSSH2_SESSION *session, const struct hp_ssh_conf
         int method;
         const char *names;
     } choices[] = {
-        { LIBSSH2_METHOD_KEX, hp_ssh_value(config, "kexalgorithms") },
+        /* 1.11.0 leaves these two out of a list that it is given, and then signs with SHA-1 for RSA keys. */
+        { LIBSSH2_METHOD_KEX,
+          hp_format("%s,ext-info-c,kex-strict-c-v00@openssh.com", hp_ssh_value(config, "kexalgorithms")) },
         { LIBSSH2_METHOD_HOSTKEY, host_key_algorithms(config, known) },
         { LIBSSH2_METHOD_CRYPT_CS, hp_ssh_value(config, "ciphers") },
         { LIBSSH2_METHOD_CRYPT_SC, hp_ssh_value(config, "ciphers") },
