@@ -189,6 +189,7 @@ static bool unseal(struct hp_connection *connection)
     struct hp_buffer *inbox = hp_link_inbox(connection->link);
     int got;
 
+    ERR_clear_error(); /* Or an error that any other call has left would count as this connection's. */
     while ((got = SSL_read(connection->tls, hp_buffer_reserve(inbox, TLS_RECORD), TLS_RECORD)) > 0)
         inbox->length += (size_t)got;
     return wants_input(connection, got);
