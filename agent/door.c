@@ -1,7 +1,6 @@
 #include "agent/door.h"
 
 #include <errno.h>
-#include <glob.h>
 #include <poll.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -29,6 +28,8 @@ static struct {
     struct hp_rendezvous rendezvous;
     char own_name[108];
     ino_t inode;
+    char *program;
+    uint64_t program_stamp;
     struct event *accepting, *checking;
     struct hp_list visitors;
 } door;
@@ -46,25 +47,28 @@ static void send_away(struct visitor *visitor)
     visitor_free(visitor);
 }
 
+/* Its path then gains " (deleted)", or NFS renames it. The file itself may be on a server that hangs. */
 static bool program_was_replaced(void)
 {
-    static const char mark[] = " (deleted)";
     char *path = hp_program_path(0);
-    const char *found = strstr(path, mark);
-    bool replaced = found && !found[strlen(mark)];
+    bool replaced = strcmp(path, door.program) != 0;
 
     free(path);
     return replaced;
 }
 
-/* Retires, if an agent started by the visitor would serve it better. Returns whether we are retired. */
-static bool retire_for(const Hp__Traits *theirs, bool is_login)
+/* Only a login can tell that another host has replaced it. */
+static bool is_outdated_by(const Hp__Arrival *login)
 {
-    const Hp__Traits *ours = &hp_agent.traits.message;
-    bool outdated =
-        theirs && is_login && (hp_traits_have_other_groups(ours, theirs) || program_was_replaced());
+    return program_was_replaced() ||
+           (strcmp(login->program, door.program) == 0 && login->program_stamp != door.program_stamp) ||
+           hp_traits_have_other_groups(&hp_agent.traits.message, login->traits);
+}
 
-    if (outdated || (theirs && hp_traits_exceed(theirs, ours)))
+/* Retires, if an agent started by the visitor would serve it better. Returns whether we are retired. */
+static bool retire_for(const Hp__Traits *theirs, const Hp__Arrival *login)
+{
+    if (theirs && (hp_traits_exceed(theirs, &hp_agent.traits.message) || (login && is_outdated_by(login))))
         hp_node_retire(hp_agent.node, false);
     return hp_node_is_retired(hp_agent.node);
 }
@@ -89,8 +93,8 @@ static void on_frame(void *owner, const struct hp_frame *frame, const Hp__Messag
 
     (void)frame;
     (void)path;
-    if (request ? retire_for(request->traits, false)
-                : arrival && !arrival->resume && retire_for(arrival->traits, true)) {
+    if (request ? retire_for(request->traits, NULL)
+                : arrival && !arrival->resume && retire_for(arrival->traits, arrival)) {
         send_away(visitor);
     } else if (request) {
         serve(visitor, request);
@@ -176,27 +180,19 @@ static void on_check(int fd, short what, void *item)
     hp_event_after(door.checking, CHECK_EVERY);
 }
 
-static void remove_names_of_killed_agents(void)
+static void remove_if_killed(const char *name, pid_t pid, bool lives)
 {
-    char *pattern = hp_format("%s.*", door.rendezvous.socket);
-    glob_t names;
-
-    if (glob(pattern, 0, NULL, &names) == 0) {
-        for (size_t i = 0; i < names.gl_pathc; i++) {
-            pid_t pid = (pid_t)strtol(strrchr(names.gl_pathv[i], '.') + 1, NULL, 10);
-            if (pid == getpid() || !hp_process_is_named(pid, "hproxy-agent"))
-                unlink(names.gl_pathv[i]);
-        }
-        globfree(&names);
-    }
-    free(pattern);
+    if (!lives || pid == getpid())
+        unlink(name);
 }
 
 void hp_door_open(int listener, const struct hp_rendezvous *rendezvous)
 {
     door.rendezvous = *rendezvous;
+    door.program = hp_program_path(0);
+    door.program_stamp = hp_stamp_file(0, "/proc/self/exe");
     snprintf(door.own_name, sizeof door.own_name, "%s.%d", rendezvous->socket, getpid());
-    remove_names_of_killed_agents();
+    hp_rendezvous_each(rendezvous, remove_if_killed);
     listen_on(listener, link(rendezvous->socket, door.own_name) == 0 ? door.own_name : rendezvous->socket);
     door.checking = hp_event_new(-1, 0, on_check, NULL);
     hp_event_after(door.checking, CHECK_EVERY);

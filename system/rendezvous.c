@@ -2,8 +2,10 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <glob.h>
 #include <inttypes.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/file.h>
 #include <sys/socket.h>
@@ -64,6 +66,22 @@ int hp_rendezvous_connect(const struct hp_rendezvous *rendezvous, pid_t pid)
     if (fd >= 0 && (connect(fd, (struct sockaddr *)&address, sizeof address) < 0 || !hp_peer_is_us(fd)))
         hp_close(&fd);
     return fd;
+}
+
+void hp_rendezvous_each(const struct hp_rendezvous *rendezvous,
+                        void (*visit)(const char *name, pid_t pid, bool lives))
+{
+    char *pattern = hp_format("%s.*", rendezvous->socket);
+    glob_t names;
+
+    if (glob(pattern, 0, NULL, &names) == 0) {
+        for (size_t i = 0; i < names.gl_pathc; i++) {
+            pid_t pid = (pid_t)strtol(strrchr(names.gl_pathv[i], '.') + 1, NULL, 10);
+            visit(names.gl_pathv[i], pid, hp_process_is_named(pid, "hproxy-agent"));
+        }
+        globfree(&names);
+    }
+    free(pattern);
 }
 
 int hp_listen_at(const char *path)

@@ -28,5 +28,9 @@ typedef int hp_agent_starter(int listener, void *context, struct hp_error *error
 int hp_rendezvous_join(const struct hp_rendezvous *rendezvous, hp_agent_starter *start, void *context,
                        struct hp_error *error);
 
+/* Visits each KEY.PID: the current agent's, those of retired ones, and those that killed ones have left. */
+void hp_rendezvous_each(const struct hp_rendezvous *rendezvous,
+                        void (*visit)(const char *name, pid_t pid, bool lives));
+
 int hp_listen_at(const char *path); /* Replaces what is there. */
 bool hp_peer_is_us(int fd);

@@ -119,6 +119,8 @@ static int serve_login(pid_t pid, const struct hp_strings *assignments)
         hp_variable(arrival.inherited->environment, arrival.inherited->n_environment, "SSH_CONNECTION");
     arrival.connection = (char *)connection;
     arrival.resume = pid != 0;
+    arrival.program = hp_program_path(0);
+    arrival.program_stamp = hp_stamp_file(0, "/proc/self/exe");
     Hp__Greeting *greeting = arrive(&arrival, settings.runtime_dir, pid, &channel, &error);
 
     Hp__Greeting apology = HP__GREETING__INIT;
@@ -130,6 +132,7 @@ static int serve_login(pid_t pid, const struct hp_strings *assignments)
         bridge(channel);
     hp_message_free(greeting);
     hp_message_free(arrival.inherited);
+    free(arrival.program);
     return 0;
 }
 

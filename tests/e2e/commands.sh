@@ -130,6 +130,17 @@ test_down_with_force_ends_commands_and_says_so() {
     expect_match 'what the caller saw' '^hproxy: .*n1.*\[started\]' "$(<held)"
 }
 
+test_down_with_force_ends_what_an_earlier_down_let_go_on() {
+    local agents
+    hold n1
+    mapfile -t agents < <(tree '.pid, .hosts[].pid')
+    hproxy down
+    hproxy down --force
+    wait_until gone "${agents[@]}"
+    capture wait "$holder"
+    expect_status 255
+}
+
 test_down_without_agents_is_no_error() {
     expect_output '' hproxy down
     expect_equal 'the agent' null "$(tree .pid)"
