@@ -47,14 +47,12 @@ static struct outlet *outlet_of(enum hp_stream stream)
 static void examine(struct outlet *outlet)
 {
     struct stat file = { 0 };
-    char path[32];
 
     fstat(outlet->fd, &file);
     outlet->manner = S_ISSOCK(file.st_mode) ? SEND : WRITE;
     if (!S_ISFIFO(file.st_mode) && !isatty(outlet->fd))
         return;
-    snprintf(path, sizeof path, "/proc/self/fd/%d", outlet->fd);
-    int own = open(path, O_WRONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
+    int own = hp_open_again(outlet->fd, O_WRONLY);
     if (own >= 0)
         outlet->fd = own;
     else

@@ -41,6 +41,12 @@ test_where_no_agent_can_run_the_command_goes_through_ssh() {
     expect_stderr_match "$(hproxy --version | cut -d ' ' -f 2).*999"
 }
 
+test_a_call_that_goes_through_ssh_keeps_its_timeout() {
+    on n1 mount -t tmpfs tmpfs /usr/local/bin
+    capture hproxy --timeout 1 n1 sleep 10
+    expect_status 124
+}
+
 test_an_agent_that_is_elsewhere_on_a_node_is_found_by_name_or_by_agent_path() {
     cp -a /usr/local /tmp/hproxy
     cp -a /usr/local copy
