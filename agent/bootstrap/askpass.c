@@ -11,13 +11,14 @@
 
 void hp_askpass_offer(void)
 {
+    const char *display = getenv("DISPLAY");
     char agent[32];
 
+    if (!display || !*display) /* Without one, ssh takes an empty answer and asks nobody. */
+        setenv("DISPLAY", "none", 1);
     snprintf(agent, sizeof agent, "/proc/%d/exe", getppid());
     setenv("SSH_ASKPASS", agent, 1);
     unsetenv("SSH_ASKPASS_REQUIRE");
-    if (!getenv("DISPLAY") || !*getenv("DISPLAY"))
-        setenv("DISPLAY", "none", 1); /* Without one, ssh takes an empty answer and asks nobody. */
 }
 
 bool hp_askpass_was_called(const char *program)
