@@ -345,7 +345,7 @@ static int finish(struct call *call)
         break;
     }
     if (display->failed)
-        hp_launcher_daemon_failed(&call->line->words);
+        hp_launcher_end_hydra(&call->line->words);
     if (display->interrupted && display->signal == display->interrupted && !display->failed)
         hp_signals_die_of(display->signal);
     hp_supply_close(&call->supply);
@@ -359,7 +359,7 @@ int hp_call(const struct hp_command_line *line)
     bool has_stdin = hp_request_has_stdin(line);
     struct call call = {
         .line = line,
-        .display.line = line,
+        .display = { .line = line, .supply = line->action == HP_COPY ? &call.supply : NULL },
         .hosts = hp_alloc(HP_MAX(line->hosts.count, 1) * sizeof *call.hosts),
         .window = hp_output_window(line->hosts.count),
         .read_size = FIRST_READ_SIZE,

@@ -175,7 +175,7 @@ hp_time hp_display_progress(const struct hp_display *display)
 {
     const struct hp_strings *hosts = &display->line->hosts;
 
-    if (hosts->count < 2)
+    if (hosts->count < 2 && !display->supply)
         return HP_NEVER;
     if (hp_clock() < hp_progress_due())
         return hp_progress_due();
@@ -185,10 +185,12 @@ hp_time hp_display_progress(const struct hp_display *display)
         if (!display->hosts[i].finished)
             awaited[count++] = hosts->at[i];
     char *folded = hp_hosts_fold(awaited, count);
-    char *text = hp_format("%zu of %zu done; waiting for %s%s", display->finished, hosts->count, folded,
-                           count + display->finished < hosts->count ? ",..." : "");
+    char *bar = display->supply ? hp_supply_bar(display->supply) : hp_strdup("");
+    char *text = hp_format("%s%zu of %zu done; waiting for %s%s", bar, display->finished, hosts->count,
+                           folded, count + display->finished < hosts->count ? ",..." : "");
     hp_progress_show(text);
     free(text);
+    free(bar);
     free(folded);
     return hp_progress_due();
 }

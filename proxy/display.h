@@ -4,11 +4,13 @@
 
 #include "protocol/frame.h"
 #include "proxy/command_line.h"
+#include "proxy/copy/supply.h"
 #include "proxy/display/spool.h"
 
-/* Set `line`, and zero the rest. */
+/* Set `line` and `supply`, and zero the rest. */
 struct hp_display {
     const struct hp_command_line *line;
+    const struct hp_supply *supply; /* For a copy. */
     struct hp_shown_host {
         struct hp_spool kept[HP_OUTPUTS]; /* An unfinished line; or all, for -b and --json. */
         Hp__Result *trouble;              /* Its result, unless that was success. */

@@ -1,0 +1,48 @@
+#include "proxy/copy/supply.h"
+
+#include "proxy/fatal.h"
+#include "system/os.h"
+
+void hp_supply_open(struct hp_supply *supply, const struct hp_command_line *line)
+{
+    size_t sources = line->words.count - 1;
+    struct hp_error error = { 0 };
+
+    supply->pack = hp_pack_new(line->words.at, sources, line->words.at[sources], &error);
+    if (!supply->pack)
+        hp_fatal("%s", error.why);
+    supply->size = hp_pack_size(supply->pack);
+    supply->hosts = line->hosts.count;
+    supply->began_at = hp_clock();
+}
+
+void hp_supply_close(struct hp_supply *supply)
+{
+    hp_pack_free(supply->pack);
+}
+
+int hp_supply_answer(struct hp_supply *supply, uint64_t feed, const Hp__Fetch *fetch, struct hp_link *agent,
+                     struct hp_error *error)
+{
+    static uint8_t bytes[HP_CHUNK];
+    struct hp_frame frame = { .type = HP_FRAME_DATA, .stream = HP_STDIN, .id = feed, .payload = bytes };
+
+    supply->delivered = (double)supply->size - (double)fetch->outstanding / (double)supply->hosts;
+    for (frame.offset = fetch->from; frame.offset < fetch->to; frame.offset += frame.length) {
+        frame.length = HP_MIN(sizeof bytes, fetch->to - frame.offset);
+        if (hp_pack_read(supply->pack, frame.offset, bytes, frame.length, error) < 0)
+            return -1;
+        hp_link_send(agent, &frame, NULL);
+    }
+    return 0;
+}
+
+char *hp_supply_bar(const struct hp_supply *supply)
+{
+    static const char bar[] = "##########";
+    double share = supply->delivered / (double)supply->size, width = sizeof bar - 1;
+
+    return hp_format("[%-*.*s] %2d%% of %.1f MB, %.0f MB/s; ", (int)width, (int)(share * width), bar,
+                     (int)(share * 100), (double)supply->size / 1e6,
+                     supply->delivered / 1e6 / hp_seconds(hp_clock() - supply->began_at));
+}

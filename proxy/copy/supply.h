@@ -1,0 +1,22 @@
+/* The client's end of a copy: it sends whichever part of the archive the agent asks for. */
+#pragma once
+
+#include "protocol/link.h"
+#include "proxy/command_line.h"
+#include "proxy/copy/pack.h"
+
+/* Starts zeroed, and stays so unless the call is a copy. */
+struct hp_supply {
+    struct hp_pack *pack;
+    uint64_t size;
+    size_t hosts;
+    double delivered; /* The mean of all hosts, in bytes. */
+    hp_time began_at;
+};
+
+void hp_supply_open(struct hp_supply *supply, const struct hp_command_line *line); /* A failure is fatal. */
+void hp_supply_close(struct hp_supply *supply);
+int hp_supply_answer(struct hp_supply *supply, uint64_t feed, const Hp__Fetch *fetch, struct hp_link *agent,
+                     struct hp_error *error);
+
+char *hp_supply_bar(const struct hp_supply *supply); /* To begin the progress line. The caller frees. */
