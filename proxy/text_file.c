@@ -33,9 +33,19 @@ int hp_text_file_open(struct hp_text_file *file, const char *path, struct hp_err
     return result;
 }
 
+/* The byte-order mark, and the no-break and zero-width spaces that come with text from a web page. */
+static char *blank_invisibles(char *line)
+{
+    static const char *const invisibles[] = { u8"\uFEFF", u8"\u00A0", u8"\u202F", u8"\u200B" };
+
+    for (size_t i = 0; i < HP_COUNT(invisibles); i++)
+        for (char *at = line; (at = strstr(at, invisibles[i]));)
+            memset(at, ' ', strlen(invisibles[i]));
+    return line;
+}
+
 char *hp_text_file_line(struct hp_text_file *file)
 {
-    static const char byte_order_mark[] = "\xef\xbb\xbf";
     char *line = file->next;
 
     if (!line || !*line)
@@ -44,8 +54,7 @@ char *hp_text_file_line(struct hp_text_file *file)
     file->next = end + (hp_after(end, "\r\n") ? 2 : *end != '\0');
     file->number++;
     *end = '\0';
-    /* Files that were joined have one on a later line too. */
-    return hp_trim(hp_after(line, byte_order_mark) ? line + strlen(byte_order_mark) : line);
+    return hp_trim(blank_invisibles(line));
 }
 
 void hp_text_file_close(struct hp_text_file *file)

@@ -103,6 +103,8 @@ void hp_hosts_merge(struct hp_hosts *hosts)
 
 void hp_hosts_keep(struct hp_hosts *hosts, const struct hp_hosts *others, bool named)
 {
+    if (others->names.count == 0 && !named)
+        return;
     struct table table = table_for(others->names.count);
     char *const *others_names = others->names.at;
     size_t kept = 0, length;

@@ -78,8 +78,7 @@ static void evaluate(struct hp_hosts *hosts, const struct hp_strings *terms, siz
             hp_hosts_keep(hosts, &operand, operation == KEEP);
         hp_hosts_free(&operand);
     }
-    if (excluded.names.count > 0)
-        hp_hosts_keep(hosts, &excluded, false);
+    hp_hosts_keep(hosts, &excluded, false);
     hp_hosts_free(&excluded);
 }
 

@@ -1,0 +1,475 @@
+#include "proxy/hosts/hosts.h"
+
+#include <stdio.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "system/os.h"
+#include "tests/unit/unit.h"
+
+/* `want` is NAME[*SLOTS] for each host, or ! and a part of the error. */
+struct row {
+    const char *input, *want;
+};
+
+static void expect(const struct row *row, int result, struct hp_hosts *hosts, const struct hp_error *error)
+{
+    struct hp_buffer got = { 0 };
+
+    for (size_t i = 0; i < hosts->names.count; i++) {
+        char *host = hp_format(hosts->slots[i] == 1 ? "%s%s" : "%s%s*%zu", i > 0 ? " " : "",
+                               hosts->names.at[i], hosts->slots[i]);
+        hp_buffer_add_text(&got, host);
+        free(host);
+    }
+    if (*row->want == '!' ? result == 0 || got.length > 0 || !strstr(error->why, row->want + 1)
+                          : result < 0 || strcmp(hp_buffer_text(&got), row->want) != 0)
+        fail_msg("%s: got \"%s\" (%s), want \"%s\"", row->input, hp_buffer_text(&got), error->why, row->want);
+    hp_buffer_free(&got);
+    hp_hosts_free(hosts);
+}
+
+/* A path that holds these bytes until the next call. */
+static const char *file_with(const char *bytes, size_t length)
+{
+    static char path[32];
+    static int fd = -1;
+
+    hp_close(&fd);
+    fd = memfd_create("hosts", 0);
+    assert_int_equal(hp_write_all(fd, bytes, length), 0);
+    snprintf(path, sizeof path, "/proc/self/fd/%d", fd);
+    return path;
+}
+
+static int read_file(struct hp_hosts *hosts, const char *text, struct hp_error *error)
+{
+    return hp_hosts_read_file(hosts, file_with(text, strlen(text)), error);
+}
+
+static int read_file_merged(struct hp_hosts *hosts, const char *text, struct hp_error *error)
+{
+    int result = read_file(hosts, text, error);
+
+    hp_hosts_merge(hosts);
+    return result;
+}
+
+/* Each of NAME=VALUE|NAME=VALUE is set. A value that begins with < is the text of a file. */
+static int read_job(struct hp_hosts *hosts, const char *environment, struct hp_error *error)
+{
+    struct hp_strings variables = { 0 };
+
+    hp_strings_split(&variables, environment, "|");
+    for (size_t i = 0; i < variables.count; i++) {
+        char *value = variables.at[i], *name = strsep(&value, "=");
+        setenv(name, *value == '<' ? file_with(value + 1, strlen(value + 1)) : value, 1);
+    }
+    int result = hp_hosts_read(hosts, "@job", error);
+    hp_hosts_merge(hosts);
+    hp_strings_free(&variables);
+    clearenv();
+    return result;
+}
+
+typedef int reader(struct hp_hosts *hosts, const char *input, struct hp_error *error);
+
+static void check(reader *read_hosts, const struct row *rows, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        struct hp_hosts hosts = { 0 };
+        struct hp_error error = { 0 };
+        expect(&rows[i], read_hosts(&hosts, rows[i].input, &error), &hosts, &error);
+    }
+}
+
+TEST(a_list_keeps_its_order_repeats_and_zeros)
+{
+    static const struct row rows[] = {
+        { "n[8-11]", "n8 n9 n10 n11" },
+        { "n[08-11]", "n08 n09 n10 n11" },
+        { "n[00-2]", "n00 n01 n02" },
+        { "n[005,4,11-12]", "n005 n4 n11 n12" },
+        { "n[1-2,01-02]", "n1 n2 n01 n02" },
+        { "n[3,1,2,1]", "n3 n1 n2 n1" },
+        { "n1,n1,n1", "n1 n1 n1" },
+        { "r[1-2]n[01-02]", "r1n01 r1n02 r2n01 r2n02" },
+        { "r[1-2]c[1-2]n[1-2]", "r1c1n1 r1c1n2 r1c2n1 r1c2n2 r2c1n1 r2c1n2 r2c2n1 r2c2n2" },
+        { "n[1-2]-ib0", "n1-ib0 n2-ib0" },
+        { "n[1-2].ex.test", "n1.ex.test n2.ex.test" },
+        { "w.[1-2].ex.test", "w.1.ex.test w.2.ex.test" },
+        { "n0[8-9]", "n08 n09" },
+        { "n0[9-10]", "n09 n010" },
+        { "n[1-2][3-4]", "n13 n14 n23 n24" },
+        { "[1-3]", "1 2 3" },
+        { "10.0.0.[9-10]", "10.0.0.9 10.0.0.10" },
+        { "a,b[1,3],c", "a b1 b3 c" },
+        { "n[1-9/4]", "n1 n5 n9" },
+        { "n1,,n2,", "n1 n2" },
+        { "n1 n2", "n1 n2" },
+        { "n1\nn2\n", "n1 n2" },
+        { "n[1, 2]", "n1 n2" },
+        { "n1-n3", "n1-n3" },
+        { "db[001-003],db04,db4", "db001 db002 db003 db04 db4" },
+        { "n[999999999999999998-999999999999999999]", "n999999999999999998 n999999999999999999" },
+        { "", "" },
+        { "n[1-2]:4,bob@m", "n1*4 n2*4 bob@m" },
+        { "2001:db8::1", "2001:db8::1" },
+        { "[2001:db8::1]", "2001:db8::1" },
+        { "[2001:db8::1]:4", "2001:db8::1*4" },
+        { "bob@[fe80::1%eth0]:2,2001:db8::[8-9]", "bob@fe80::1%eth0*2 2001:db8::8 2001:db8::9" },
+        { "ssh://n[1-2]:22,ssh://bob@[::1]:22", "ssh://n1:22 ssh://n2:22 ssh://bob@[::1]:22" },
+    };
+
+    check(hp_hosts_expand, rows, HP_COUNT(rows));
+}
+
+TEST(operators_apply_from_left_to_right)
+{
+    static const struct row rows[] = {
+        { "n[1-5]!n[2-3]", "n1 n4 n5" }, { "n[1-5]&n[4-9]", "n4 n5" },
+        { "n[1-3]^n[3-4]", "n1 n2 n4" }, { "n[1-4],-n2", "n1 n3 n4" },
+        { "n1,-n2,n[2-3]", "n1 n3" },    { "n[1-2] ! n2,n2", "n1 n2" },
+        { "n1,n2,n1!n1", "n2" },         { "bob@n[1-2],ssh://n2:22!n2", "bob@n1" },
+        { "a@n,b@n!a@n", "b@n" },        { "n1&n2", "" },
+    };
+
+    check(hp_hosts_expand, rows, HP_COUNT(rows));
+}
+
+TEST(a_bad_list_is_an_error_that_names_the_word)
+{
+    static const struct row rows[] = {
+        { "n[1-03]", "!\"1-03\" has zeros" },
+        { "n[5-3]", "!\"5-3\" runs backwards" },
+        { "a,n[1-3", "!\"[1-3\" is not closed" },
+        { "a,n1-3]", "!\"n1-3]\" is not a host name" },
+        { "n[]", "!\"\" is not a range" },
+        { "n[1,,2]", "!\"\" is not a range" },
+        { "n[1-]", "!\"1-\" is not a range" },
+        { "n[a-c]", "!\"a-c\" is not a range" },
+        { "n[[1-2]]", "!\"[1-2\" is not a range" },
+        { "n[1 2]", "!\"1 2\" is not a range" },
+        { "n[1-4/0]", "!\"1-4/0\" has a step of 0" },
+        { "n[1:4]", "!range as n[1-4]" },
+        { "n[1000000000000000000]", "!18 digits" },
+        { "n1!", "!\"!\" lacks its hosts" },
+        { "!n1", "!\"!\" lacks its hosts" },
+        { "n1:many", "!\"many\" is not a number of slots" },
+        { "n1:2:n2:2", "!is not a host name" },
+        { "2001:db8:::1", "!is not a host name" },
+        { "n1;n2", "!\"n1;n2\" is not a host name" },
+        { "a,bob@-oProxyCommand", "!is not a host name" },
+        { "a,@job", "!\"@job\" is not a host name" },
+        { "./hosts", "!@FILE" },
+        { u8"n1\u2013ib", "!not ASCII" },
+        { " , ", "!is empty" },
+        { "n1!n1", "!is empty" },
+        { "@/no/such", "!cannot read /no/such: No such file" },
+        { "@/", "!Is a directory" },
+        { "@/dev/zero", "!not plain text" },
+        { "n[0-1000000]", "!more than 1,000,000" },
+        { "n[1-1000000],a", "!more than 1,000,000" },
+        { "a!n[1-99999999999]", "!more than 1,000,000" },
+        { "n[1-4294967296]c[1-4294967296]", "!more than 1,000,000" },
+    };
+
+    check(hp_hosts_read, rows, HP_COUNT(rows));
+}
+
+TEST(a_long_list_expands_merges_and_folds_back)
+{
+    static const struct {
+        const char *list;
+        size_t count;
+    } rows[] = { { "n[1-20000]", 20000 },
+                 { "n[1-70000]", 70000 },
+                 { "r[1-1000]n[001-1000]", HP_MOST_HOSTS } };
+
+    for (size_t i = 0; i < HP_COUNT(rows); i++) {
+        struct hp_hosts hosts = { 0 };
+        assert_int_equal(hp_hosts_expand(&hosts, rows[i].list, &(struct hp_error){ 0 }), 0);
+        hp_hosts_merge(&hosts);
+        assert_int_equal(hosts.names.count, rows[i].count);
+        char *folded = hp_hosts_fold(hosts.names.at, hosts.names.count);
+        assert_string_equal(folded, rows[i].list);
+        free(folded);
+        hp_hosts_free(&hosts);
+    }
+}
+
+TEST(a_fold_is_short)
+{
+    static const struct row rows[] = {
+        { "", "" },
+        { "n1", "n1" },
+        { "n1 n2 n3 n5 gpu1 n6", "n[1-3,5],gpu1,n6" },
+        { "n3 n1 n2 n1", "n[3,1-2,1]" },
+        { "n9 n10 n011 n012", "n[9-10,011-012]" },
+        { "db001 db002 db003 db04 db4", "db[001-003,04,4]" },
+        { "n1-ib0 n2-ib0", "n[1-2]-ib0" },
+        { "r1n1 r1n2 r2n1 r2n2 r3n1", "r[1-2]n[1-2],r3n1" },
+        { "r1n1 r2n1 r1n2 r2n2", "r[1-2]n1,r[1-2]n2" },
+    };
+
+    for (size_t i = 0; i < HP_COUNT(rows); i++) {
+        struct hp_strings names = { 0 };
+        hp_strings_split(&names, rows[i].input, " ");
+        char *folded = hp_hosts_fold(names.at, names.count);
+        assert_string_equal(folded, rows[i].want);
+        free(folded);
+        hp_strings_free(&names);
+    }
+}
+
+static void expect_expansion(const char *list, const struct hp_strings *names)
+{
+    char *want = hp_join(names->at, names->count, " ");
+
+    check(hp_hosts_expand, &(struct row){ list, want }, 1);
+    free(want);
+}
+
+static void expect_round_trip(const struct hp_strings *names)
+{
+    char *folded = hp_hosts_fold(names->at, names->count);
+
+    expect_expansion(folded, names);
+    free(folded);
+}
+
+TEST(fold_then_expand_gives_the_same_names)
+{
+    static const char *const shapes[] = {
+        "n%2$0*1$d",          "r%3$dn%2$0*1$d",           "n%2$0*1$d-ib%3$d",
+        "10.0.%3$d.%2$0*1$d", "bob%3$d@n%2$0*1$d.test",   "2001:db8::%3$d:%2$0*1$d",
+        "%3$d%2$0*1$d",       "ssh://[::%2$0*1$d]:2%3$d", "n99999999999999999999%3$d%2$0*1$d",
+    };
+
+    for (unsigned first = 0, seed = 0; first < 3000; seed = ++first) {
+        struct hp_strings names = { 0 };
+        size_t shape = first % HP_COUNT(shapes);
+        int width = 1, number = 8, rack = 8;
+        for (size_t left = random_below(&seed, 40); left > 0; left--, number++) {
+            size_t change = random_below(&seed, 20);
+            shape = change == 0 ? random_below(&seed, HP_COUNT(shapes)) : shape;
+            width = change == 1 ? 1 + (int)random_below(&seed, 3) : width;
+            number = change == 2 ? (int)random_below(&seed, 102) : number == 11 ? 8 : number;
+            rack += number == 8;
+            hp_strings_take(&names, hp_format(shapes[shape], width, number, rack));
+        }
+        expect_round_trip(&names);
+        hp_strings_free(&names);
+    }
+}
+
+TEST(ranges_expand_as_nested_loops_do)
+{
+    for (unsigned first = 0, seed = 0; first < 1000; seed = ++first) {
+        struct hp_strings names = { 0 };
+        size_t rack = random_below(&seed, 12), racks = 1 + random_below(&seed, 3);
+        size_t from = random_below(&seed, 110), to = from + random_below(&seed, 12);
+        size_t step = 1 + random_below(&seed, 3);
+        int width = 1 + (int)random_below(&seed, 4);
+        char *list =
+            hp_format("r[%zu-%zu]n[%0*zu-%0*zu/%zu]x", rack, rack + racks - 1, width, from, width, to, step);
+        for (; racks > 0; racks--, rack++)
+            for (size_t number = from; number <= to; number += step)
+                hp_strings_take(&names, hp_format("r%zun%0*zux", rack, width, number));
+        expect_expansion(list, &names);
+        hp_strings_free(&names);
+        free(list);
+    }
+}
+
+TEST(any_text_gives_an_error_or_names_that_read_back)
+{
+    static const char *const pieces[] = {
+        "a",  "b",  "n",  "1",  "02",     "[",       "]",      "[1-3]",  "-",     ",",
+        " ",  "\n", ":",  "::", "@",      "!",       "^",      "&",      "/",     "#",
+        "/*", "*/", "+e", "=",  "ssh://", " slots=", " user=", " port=", "rank ", "lapw0:",
+    };
+    size_t accepted = 0;
+
+    for (unsigned first = 0, seed = 0; first < 40000; seed = ++first) {
+        struct hp_buffer text = { 0 };
+        struct hp_hosts hosts = { 0 };
+        struct hp_error error = { 0 };
+        for (size_t left = 1 + random_below(&seed, 8); left > 0; left--)
+            hp_buffer_add_text(&text, pieces[random_below(&seed, left % 2 ? 8 : HP_COUNT(pieces))]);
+        int result = (first % 2 ? read_file : hp_hosts_expand)(&hosts, hp_buffer_text(&text), &error);
+        assert_true(result == 0 ? !*error.why : *error.why && hosts.names.count == 0);
+        accepted += result == 0;
+        expect_round_trip(&hosts.names);
+        hp_hosts_free(&hosts);
+        hp_buffer_free(&text);
+    }
+    assert_in_range(accepted, 4000, 36000);
+}
+
+TEST(a_file_keeps_the_order_of_ranks)
+{
+    static const struct row rows[] = {
+        { "a:2\na\nb\na\n", "a*3 b a" },
+        { "a:2\nb:2\na:1\n", "a*2 b*2 a" },
+    };
+
+    check(read_file, rows, HP_COUNT(rows));
+}
+
+TEST(every_dialect_of_host_file_is_read)
+{
+    static const struct row rows[] = {
+        /* Hydra and Intel MPI */
+        { "# nodes\n\na:2 binding=user:0,1 user=bob\nb ifhn=b-ib\n", "bob@a*2 b" },
+        { "a:2:mlx5_0\n", "a*2" },
+        { "a\na\nb\n", "a*2 b" },
+        { "n[1-2],gpu1\nm[1, 3]:2\n", "n1 n2 gpu1 m1*2 m3*2" },
+        { "2001:db8::1\n[2001:db8::2]:4\n::1 slots=2\n", "2001:db8::1 2001:db8::2*4 ::1*2" },
+        { "w.1.ex.test\nw.2.ex.test\n", "w.1.ex.test w.2.ex.test" },
+        /* Open MPI */
+        { "a\n", "a" },
+        { "a slots = 3\nb slots=3 # c\nc slots= 0\n", "a*3 b*3 c*0" },
+        { "a cpu=4\nb count=2\n", "a*4 b*2" },
+        { "a max_slots=5\nb slots-max=6\nc max-cpu=7 slots=2\nd count_max=8\n", "a*5 b*6 c*2 d*8" },
+        { "a slots=2\na\n", "a*3" },
+        { "a\na slots=2\n", "a*3" },
+        { "a slots=2\na slots=2\n", "a*4" },
+        { "a 4\n", "a*4" },
+        { "bob@a\nb username=eve port=2222\n::1 port=22\n", "bob@a ssh://eve@b:2222 ssh://[::1]:22" },
+        { "^b\na\nbob@b slots=2\nc\nd\n-d\n", "a c" },
+        { "a // one\n/* b\nc */ d /* e */ slots=2\nssh://f:22 //g\n", "a d*2 ssh://f:22" },
+        { "rank 0=a slot=0:1\nrank 1 = b slot=0:*\nrank 2=a slot=1\n", "a*2 b" },
+        /* WIEN2k */
+        { "a:4 b:4\na:2\n", "a*6 b*4" },
+        { "lapw0: a:4 d:4\n1:a:4\n1:b:2 c:2\n2:10.0.0.1\ngranularity:1\nextrafine:1\nomp_global:2\n",
+          "a*4 d*0 b*2 c*2 10.0.0.1" },
+        /* As editors and people leave them */
+        { "a slots=2\r\n\r\nb\rc # last", "a*2 b c" },
+        { u8"\uFEFFa\u00A0Slots=2\u200B\n\uFEFF\tb\t4 \n", "a*2 b*4" },
+        { "a : 2\nb, c,\nd#e\n", "a*2 b c d" },
+    };
+
+    check(read_file_merged, rows, HP_COUNT(rows));
+}
+
+TEST(a_bad_line_is_an_error_with_its_number_and_word)
+{
+    static const struct row rows[] = {
+        { "a\r\n\r\n10.0.0.5 worker1", "!:3: \"worker1\" cannot follow a host" },
+        { "a slots=2 foo=1\n", "!:1: \"foo=1\" is not known" },
+        { "a\nb:many\n", "!:2: \"many\" is not a number of slots" },
+        { "a slots=-1\n", "!:1: \"-1\" is not a number of slots" },
+        { "a slots=\n", "!:1: \"\" is not a number of slots" },
+        { "a:99999999999999999999\n", "!is not a number of slots" },
+        { "a 4 b 2\n", "!:1: \"b\" cannot follow a host" },
+        { "a,4\n", "!:1: \"4\" is a number" },
+        { "a:2 slots=3\n", "!slots a second time" },
+        { "a slots=2 cpu=3\n", "!\"cpu=3\" gives the slots a second time" },
+        { "bob@a user=eve\n", "!user a second time" },
+        { "a user=-oX\n", "!is not a host name" },
+        { "a slots=3 max_slots=2\n", "!more slots than its max_slots" },
+        { "a port=65536\n", "!\"65536\" is not a port" },
+        { "a\n/* b\nc\n", "!:2: \"/*\" is not closed" },
+        { "a\n- b\n", "!:2: \"b\" cannot follow" },
+        { "a\nn[2-1]\n", "!:2: \"2-1\" runs backwards" },
+        { "a\nn[1-1000000]\n", "!:2: more than 1,000,000" },
+        { "+n0\n", "!:1: this is not inside a job" },
+        { "# nothing\n", "!names no host" },
+    };
+
+    check(read_file, rows, HP_COUNT(rows));
+}
+
+TEST(utf_16_is_named_and_not_cut_short)
+{
+    struct hp_hosts hosts = { 0 };
+    struct hp_error error = { 0 };
+    int result = hp_hosts_read_file(&hosts, file_with("a\0\n\0b\0", 6), &error);
+
+    expect(&(struct row){ "UTF-16", "!save it as UTF-8" }, result, &hosts, &error);
+}
+
+TEST(a_file_may_refer_to_the_jobs_hosts)
+{
+    static const struct row rows[] = {
+        { "+n1\n+n0 slots=1\n", "b*2 a" },
+        { "b\n+e\n", "b a*2 c*2" },
+        { "+n0\n+e:1\n", "a*2 b*2" },
+        { "rank 0=+n2 slot=0\n", "c" },
+        { "+n3\n", "!more than the job's 3 hosts" },
+        { "a\n+e:3\n", "!more than the job's 3 hosts" },
+        { "+x\n", "!\"+x\" is not a host" },
+    };
+
+    setenv("LSB_MCPU_HOSTS", "a 2 b 2 c 2", 1);
+    check(read_file, rows, HP_COUNT(rows));
+    clearenv();
+}
+
+TEST(every_schedulers_allocation_is_read)
+{
+    static const struct row rows[] = {
+        { "SLURM_JOB_NODELIST=n[08-10],gpu1|SLURM_TASKS_PER_NODE=2(x3),1", "n08*2 n09*2 n10*2 gpu1" },
+        { "SLURM_NODELIST=a,b|SLURM_TASKS_PER_NODE=40,8|SLURM_JOB_CPUS_PER_NODE=64(x2)", "a*40 b*8" },
+        { "SLURM_JOB_NODELIST=gpu-[08-09],big,r2n[1,3]|SLURM_TASKS_PER_NODE=4(x2),1,2(x2)",
+          "gpu-08*4 gpu-09*4 big r2n1*2 r2n3*2" },
+        { "SLURM_JOB_NODELIST=a,b|SLURM_TASKS_PER_NODE=2(x3),1", "a*2 b*2" },
+        { "SLURM_JOB_NODELIST=a,b|SLURM_STEP_NODELIST=a|SLURM_TASKS_PER_NODE=1|SLURM_JOB_CPUS_PER_NODE=4(x2)",
+          "a*4 b*4" },
+        { "SLURM_JOB_NODELIST=b,a|SLURM_NODELIST=b|PBS_NODEFILE=<c", "b a" },
+        { "SLURM_JOB_NODELIST=|PBS_NODEFILE=<a\na\nb\na\n", "a*3 b" },
+        { "PE_HOSTFILE=<a 4 all.q@a UNDEFINED\nb 2 all.q@b <NULL>\na 1 long.q@a 0,0:0,1\n", "a*5 b*2" },
+        { "LSB_HOSTS=a a b", "a*2 b" },
+        { "LSB_MCPU_HOSTS=a 2 b 1 ", "a*2 b" },
+        { "LSB_MCPU_HOSTS=a 1 b 40 |LSB_HOSTS=a", "a b*40" },
+        { "LSB_DJOB_HOSTFILE=<a\nb\nb\n", "a b*2" },
+        { "OAR_NODEFILE=<a\na\nb\nb\n", "a*2 b*2" },
+        { "OAR_NODE_FILE=<a", "a" },
+        { "OAR_FILE_NODES=<a", "a" },
+        { "SSS_HOSTLIST=a,a b:c;d/e", "a*2 b c d e" },
+    };
+
+    check(read_job, rows, HP_COUNT(rows));
+}
+
+TEST(an_unreadable_allocation_is_an_error_and_nothing_stands_in)
+{
+    static const struct row rows[] = {
+        { "", "!not inside a job" },
+        { "SLURM_JOB_NODELIST=n[1-|LSB_HOSTS=a", "!SLURM_JOB_NODELIST: \"[1-\" is not closed" },
+        { "SLURM_JOB_NODELIST=n[1-3]|SLURM_TASKS_PER_NODE=2(x2)", "!counts for 2 of the 3 hosts" },
+        { "SLURM_JOB_NODELIST=a|SLURM_TASKS_PER_NODE=2(x", "!SLURM_TASKS_PER_NODE: \"2(x\"" },
+        { "LSB_MCPU_HOSTS=a 2 b", "!LSB_MCPU_HOSTS: \"b\" has no number of slots" },
+        { "LSB_MCPU_HOSTS=a b", "!\"b\" is not a number of slots" },
+        { "LSB_HOSTS= ", "!LSB_HOSTS: it names no host" },
+        { "PBS_NODEFILE=/no/such|LSB_HOSTS=a", "!PBS_NODEFILE: cannot read /no/such" },
+        { "PBS_NODEFILE=<+n0", "!\"+n0\" is not a host" },
+    };
+
+    check(read_job, rows, HP_COUNT(rows));
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_list_keeps_its_order_repeats_and_zeros),
+        cmocka_unit_test(operators_apply_from_left_to_right),
+        cmocka_unit_test(a_bad_list_is_an_error_that_names_the_word),
+        cmocka_unit_test(a_long_list_expands_merges_and_folds_back),
+        cmocka_unit_test(a_fold_is_short),
+        cmocka_unit_test(fold_then_expand_gives_the_same_names),
+        cmocka_unit_test(ranges_expand_as_nested_loops_do),
+        cmocka_unit_test(any_text_gives_an_error_or_names_that_read_back),
+        cmocka_unit_test(a_file_keeps_the_order_of_ranks),
+        cmocka_unit_test(every_dialect_of_host_file_is_read),
+        cmocka_unit_test(a_bad_line_is_an_error_with_its_number_and_word),
+        cmocka_unit_test(utf_16_is_named_and_not_cut_short),
+        cmocka_unit_test(a_file_may_refer_to_the_jobs_hosts),
+        cmocka_unit_test(every_schedulers_allocation_is_read),
+        cmocka_unit_test(an_unreadable_allocation_is_an_error_and_nothing_stands_in),
+    };
+
+    clearenv(); /* The tests may themselves run inside a job. */
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
