@@ -12,6 +12,7 @@
 #include <unistd.h>
 
 #include "agent/bootstrap/connector.h"
+#include "agent/bootstrap/known_hosts.h"
 #include "agent/bootstrap/ssh_connect.h"
 #include "agent/bootstrap/ssh_keys.h"
 #include "system/os.h"
@@ -205,7 +206,7 @@ const char *hp_libssh2_login(const struct hp_ssh_config *config, const char *com
 
     if (reason)
         return reason;
-    struct hp_strings known = hp_ssh_known_keys(config);
+    struct hp_strings known = hp_known_keys(config);
     LIBSSH2_SESSION *session = known.count > 0 && libssh2_init(0) == 0 ? libssh2_session_init() : NULL;
     if (!session)
         return "the host has no plain entry in known_hosts";

@@ -143,36 +143,3 @@ char *hp_ssh_path(const char *path)
         return hp_format("%s%s", account->pw_dir, path + 1);
     return hp_strdup(path);
 }
-
-/* libssh2's own reader of known_hosts misses wildcards and revocations. */
-struct hp_strings hp_ssh_known_keys(const struct hp_ssh_config *config)
-{
-    struct hp_strings files = { 0 }, lines = { 0 }, keys = { 0 };
-    const char *alias = hp_ssh_value(config, "hostkeyalias"), *host = hp_ssh_value(config, "hostname");
-    char *name = *alias || hp_ssh_is(config, "port", "22")
-                     ? hp_strdup(*alias ? alias : host)
-                     : hp_format("[%s]:%s", host, hp_ssh_value(config, "port"));
-    bool plain = true;
-
-    hp_strings_split(&files, hp_ssh_value(config, "userknownhostsfile"), " ");
-    hp_strings_split(&files, hp_ssh_value(config, "globalknownhostsfile"), " ");
-    for (size_t i = 0; i < files.count; i++) {
-        char *path = hp_ssh_path(files.at[i]);
-        plain &= !strpbrk(path, "%$"); /* Older versions of ssh -G leave these unexpanded. */
-        if (access(path, R_OK) == 0)
-            plain &= capture((char *[]){ "ssh-keygen", "-q", "-F", name, "-f", path, NULL }, &lines) >= 0;
-        free(path);
-    }
-    for (size_t i = 0; i < lines.count; i++) {
-        struct hp_strings words = { 0 };
-        hp_strings_split(&words, lines.at[i], " \t");
-        plain &= words.count == 0 || *words.at[0] != '@';
-        if (words.count >= 3 && *words.at[0] != '#')
-            hp_strings_take(&keys, hp_join(words.at + 1, 2, " "));
-        hp_strings_free(&words);
-    }
-    if (!plain)
-        hp_strings_free(&keys);
-    free(name);
-    return keys;
-}

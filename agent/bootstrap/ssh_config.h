@@ -1,4 +1,4 @@
-/* A host's ssh configuration and known keys, as OpenSSH's own programs read them. For the connector only: all
+/* A host's ssh configuration, as ssh itself reads it. For the connector only: all
  * of this blocks, and nothing is freed. */
 #pragma once
 
@@ -20,6 +20,3 @@ bool hp_ssh_uses_proxy(const struct hp_ssh_config *config);
 Hp__Profile hp_ssh_profile(const struct hp_ssh_config *config);
 
 char *hp_ssh_path(const char *path); /* With ~/ expanded. */
-
-/* The host's keys, each as "TYPE BASE64". Empty if any of its lines is a revocation or an authority. */
-struct hp_strings hp_ssh_known_keys(const struct hp_ssh_config *config);

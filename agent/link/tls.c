@@ -1,6 +1,7 @@
 #include "agent/link/tls.h"
 
 #include <inttypes.h>
+#include <openssl/err.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -72,6 +73,9 @@ void hp_tls_warm_up(void)
     context = hp_allocated(SSL_CTX_new(TLS_method()));
     SSL_CTX_set_min_proto_version(context, TLS1_3_VERSION);
     SSL_CTX_set_ciphersuites(context, "TLS_AES_128_GCM_SHA256");
+    /* A system's own first choice can be ten times slower. Where policy lacks these, its choice stays. */
+    SSL_CTX_set1_groups_list(context, "X25519:P-256");
+    ERR_clear_error();
     SSL_CTX_set_num_tickets(context, 0);
     SSL_CTX_set_session_cache_mode(context, SSL_SESS_CACHE_OFF);
     SSL_CTX_set_mode(context, SSL_MODE_RELEASE_BUFFERS);
