@@ -125,6 +125,7 @@ void hp_report_help(void)
         "Usage:\n"
         "  hproxy [ssh options] [user@]HOST COMMAND...   what ssh does\n"
         "  hproxy run [options] HOSTS COMMAND...         a shell command on one host or many\n"
+        "  hproxy copy HOSTS SOURCE... DEST              files and folders to every host, as cp -r would\n"
         "  hproxy up HOSTS                               start agents ahead of use\n"
         "  hproxy down [--force] [HOSTS]                 stop agents (all by default); --force ends their "
         "commands\n"
