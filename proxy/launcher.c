@@ -1,11 +1,19 @@
 #include "proxy/launcher.h"
 
+#include <fcntl.h>
 #include <signal.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/ioctl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
+#include "protocol/frame.h"
 #include "system/os.h"
+
+#define LAUNCHER_READS_WITHIN HP_SECOND
+#define LINE_TRAVELS_WITHIN (250 * HP_MILLISECOND)
 
 static bool mentions(const struct hp_strings *words, const char *text)
 {
@@ -39,13 +47,72 @@ static bool clean_up_is_off(const struct hp_strings *words, pid_t hydra)
     return off;
 }
 
-void hp_launcher_end_hydra(const struct hp_strings *words)
+bool hp_launcher_discards_stderr(void)
+{
+    struct stat ours, null;
+
+    return fstat(STDERR_FILENO, &ours) == 0 && stat("/dev/null", &null) == 0 && S_ISCHR(ours.st_mode) &&
+           ours.st_rdev == null.st_rdev;
+}
+
+static bool stderr_is_unread(void)
+{
+    struct stat file;
+    int unread = 0;
+
+    return fstat(STDERR_FILENO, &file) == 0 && S_ISFIFO(file.st_mode) &&
+           ioctl(STDERR_FILENO, FIONREAD, &unread) == 0 && unread > 0;
+}
+
+/* Intel's Hydra reads nothing of ours until all its proxies are up, so move it to Hydra's own stderr. */
+static void bypass_launcher(void)
+{
+    struct hp_buffer unread = { 0 };
+    struct stat file;
+    char *path = hp_format("/proc/%d/fd/2", getppid());
+    int from = open("/proc/self/fd/2", O_RDONLY | O_NONBLOCK);
+    int to = open(path, O_WRONLY | O_APPEND | O_NONBLOCK | O_NOCTTY);
+
+    if (fstat(to, &file) == 0 && hp_read_some(from, &unread, HP_CHUNK) > 0) {
+        /* A file's other writers keep their own offset: leave room for the shell's "Hangup". */
+        dprintf(to, "%*s\n%s", S_ISREG(file.st_mode) ? 79 : 0, "", hp_buffer_text(&unread));
+    }
+    hp_close(&from);
+    hp_close(&to);
+    hp_buffer_free(&unread);
+    free(path);
+}
+
+/* Our stderr reaches the user through the launcher, and through other calls in a tree spawn. A launcher that
+ * aborts drops whatever is still on its way. */
+static void let_the_cause_be_shown(void)
+{
+    hp_time deadline = hp_clock() + LAUNCHER_READS_WITHIN;
+
+    while (stderr_is_unread() && hp_clock() < deadline)
+        usleep(HP_MILLISECOND);
+    if (stderr_is_unread())
+        bypass_launcher();
+    usleep(LINE_TRAVELS_WITHIN);
+}
+
+static void end_hydra(const struct hp_strings *words)
 {
     pid_t parent = getppid();
     char *program = hp_program_path(parent);
     bool is_hydra = hp_matches_any("mpiexec.hydra,hydra_bstrap_proxy,hydra_pmi_proxy", basename(program));
 
-    if (is_hydra && hp_launcher_of(words) == HP_HYDRA && !clean_up_is_off(words, parent))
+    if (is_hydra && !clean_up_is_off(words, parent))
         kill(parent, SIGHUP); /* The one signal on which every Hydra ends at once, and not with status 0. */
     free(program);
+}
+
+void hp_launcher_end_hydra(const struct hp_strings *words)
+{
+    enum hp_launcher launcher = hp_launcher_of(words);
+
+    if (launcher != HP_NO_LAUNCHER)
+        let_the_cause_be_shown();
+    if (launcher == HP_HYDRA)
+        end_hydra(words);
 }

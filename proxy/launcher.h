@@ -7,6 +7,9 @@ enum hp_launcher { HP_NO_LAUNCHER, HP_HYDRA, HP_OPEN_MPI };
 
 enum hp_launcher hp_launcher_of(const struct hp_strings *words);
 
-/* Hydra waits for ever for a proxy whose remote shell has failed. If our parent is that Hydra, and the user
- * has left its own clean-up on, this ends it. */
+/* Whether our stderr is /dev/null, as it is for the calls that Open MPI 5 makes from a node. */
+bool hp_launcher_discards_stderr(void);
+
+/* Sees to it that the user gets the cause, which is on our stderr. Hydra would then wait for ever for its
+ * proxy: if our parent is that Hydra, and the user has left its own clean-up on, this ends it. */
 void hp_launcher_end_hydra(const struct hp_strings *words);

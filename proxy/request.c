@@ -107,6 +107,7 @@ void hp_request_send(const struct hp_command_line *line, bool has_stdin, uint64_
     request.force = line->force;
     request.extras = extras_wanted(line, request.launcher_daemon);
     name_parent(&request);
+    request.unheard = request.launcher_daemon && request.parent_seat && hp_launcher_discards_stderr();
     hp_link_send_message(link, 0, HP_MESSAGE(REQUEST, request, &request));
 
     if (request.command != protobuf_c_empty_string)

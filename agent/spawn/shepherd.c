@@ -14,6 +14,9 @@
 #include "system/os.h"
 
 #define STARTED_IS_NEWS_AFTER (5 * HP_MILLISECOND) /* A short command's end says both at once. */
+/* A launcher aborts when its ranks die, and then shows nothing more: let the caller name the lost agent
+ * first. */
+#define LOSS_IS_NAMED_WITHIN HP_SECOND
 
 /* A command, and all its descendants. */
 struct herd {
@@ -144,8 +147,10 @@ static bool tend(struct herd *herd)
         if (fds[1].revents)
             reap(herd);
         bool daemon_failed = herd->start->launcher_daemon && herd->exited && herd->wait_status != 0;
-        if (daemon_failed || (herd->orphaned && !herd->forgotten))
+        if (daemon_failed)
             stop_after(herd, 0);
+        else if (herd->orphaned && !herd->forgotten)
+            stop_after(herd, herd->start->launcher_daemon ? LOSS_IS_NAMED_WITHIN : 0);
         if (herd->stopping && !herd->swept && !herd->alone)
             sweep(herd);
         if (herd->orphaned && (herd->alone || herd->swept || !herd->stopping))

@@ -7,7 +7,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "protocol/base/text.h"
 #include "protocol/origin/private.h"
+#include "protocol/seat/seat.h"
 
 #define SSH_FORM_SPEAKS_AFTER (30 * HP_SECOND) /* Its stderr is the command's. */
 #define EXIT_TRAVELS_WITHIN (3 * HP_SECOND)
@@ -94,6 +96,29 @@ static Hp__Outcome outcome_of(const struct hp_run *run)
     return run->state == HP_RUN_SENT ? HP__OUTCOME__UNKNOWN : HP__OUTCOME__NOT_STARTED;
 }
 
+static void send_notice(const struct hp_run *run, Hp__Event *notice)
+{
+    const Hp__Request *request = request_of(run);
+    struct hp_seat *parent = hp_index_find(&run->call->origin->node->seat_index, request->parent_seat);
+
+    if (request->unheard && parent)
+        hp_seat_tell(parent, request->parent_command, HP_MESSAGE(NOTICE, notice, notice));
+    else if (run->call->client)
+        hp_link_send_message(run->call->client, run->index, HP_MESSAGE(NOTICE, notice, notice));
+}
+
+static void send_failure_as_notice(const struct hp_run *run)
+{
+    Hp__Event notice = HP__EVENT__INIT;
+    char *description = hp_error_describe(&run->failure, run->host, outcome_of(run));
+
+    notice.host = run->call->origin->node->host;
+    notice.text = hp_format("reports: %s", description);
+    send_notice(run, &notice);
+    free(notice.text);
+    free(description);
+}
+
 static void finish(struct hp_run *run)
 {
     Hp__Failure failure = hp_error_pack(&run->failure);
@@ -101,6 +126,8 @@ static void finish(struct hp_run *run)
 
     if (failure.code != HP__CODE__NONE)
         hp_run_note(run, "failed: %s [%s]", failure.why, hp_outcome_name(outcome_of(run)));
+    if (failure.code != HP__CODE__NONE && failure.code != HP__CODE__CANCELLED && request_of(run)->unheard)
+        send_failure_as_notice(run);
     result.host = request_of(run)->n_hosts == 0 ? run->host : "";
     result.status = run->status;
     result.signal = run->signal;
@@ -290,8 +317,7 @@ HP_PRINTF(2) static void notify(struct hp_run *run, const char *format, ...)
     va_end(arguments);
     notice.host = run->host;
     notice.text = text;
-    if (run->call->client)
-        hp_link_send_message(run->call->client, run->index, HP_MESSAGE(NOTICE, notice, &notice));
+    send_notice(run, &notice);
 }
 
 static void name_suspect(struct hp_run *run)
@@ -469,6 +495,8 @@ void hp_run_receive(struct hp_run *run, const struct hp_frame *frame, const Hp__
         receive_stream(run, frame);
     else if (kind == HP__MESSAGE__BODY_EXIT)
         exited(run, message->exit);
+    else if (kind == HP__MESSAGE__BODY_NOTICE && request_of(run)->launcher_daemon)
+        send_notice(run, message->notice);
     else if (kind == HP__MESSAGE__BODY_REFUSAL && run->state == HP_RUN_SENT && frame->offset == run->attempt)
         refused(run, message->refusal);
 }
