@@ -1,0 +1,84 @@
+# shellcheck shell=bash
+# New commands need a recent login, and an agent that is out of date makes way. Running commands go on.
+. "${BASH_SOURCE%/*}/fault-lib.sh"
+
+prints() { [[ $(hproxy "${@:2}") =~ $1 ]]; }
+
+# expect_retired PID: that agent serves its running echo to the end, and then ends.
+expect_retired() {
+    expect_echo_flows old
+    not gone "$1"
+    expect_echo_whole old
+    expect_stderr ''
+    wait_until gone "$1"
+}
+
+set_hard_file_limit() { echo "alice hard nofile $1" | as-root tee /etc/security/limits.conf >/dev/null; }
+
+bed lab 1
+
+test_a_login_in_use_is_renewed_and_old_sessions_close() {
+    export HPROXY_LOGIN_LIFETIME=2
+    [[ $1 == tcp ]] || only_ssh n1
+    begin_echo old n1
+    local agent
+    agent=$(host_field n1 pid)
+    until has_logins n1 4; do expect_agent_runs n1 && sleep 0.1; done
+    expect_echo_whole old
+    expect_equal agent "$agent" "$(host_field n1 pid)"
+    # The latest, and the one whose channel is the link.
+    wait_until prints '^[12]$' n1 pgrep -cx hproxy-session
+}
+variants test_a_login_in_use_is_renewed_and_old_sessions_close tcp ssh
+
+test_a_locked_account_starts_nothing_new() {
+    export HPROXY_LOGIN_LIFETIME=2
+    begin_echo old n1
+    case $1 in
+    expired) as-root usermod --expiredate 1 alice ;;
+    keyless) : >~/.ssh/authorized_keys ;;
+    esac
+    wait_until not hproxy n1 true
+    expect_failure 'cannot log in to n1: .*\[not started\]' hproxy n1 true
+    expect_echo_flows old
+    expect_echo_whole old
+}
+variants test_a_locked_account_starts_nothing_new expired keyless
+
+test_an_agent_retires_when_its_groups_are() {
+    local agent wanted=bob
+    export HPROXY_LOGIN_LIFETIME=2
+    [[ $1 == joined ]] || { as-root usermod --groups bob alice && wanted='^alice$'; }
+    begin_echo old n1
+    agent=$(host_field n1 pid)
+    as-root usermod --groups "$([[ $1 == left ]] || echo bob)" alice
+    wait_until prints "$wanted" n1 id -Gn
+    expect_retired "$agent"
+}
+variants test_an_agent_retires_when_its_groups_are joined left
+
+test_changed_limits_reach_new_commands() {
+    local agent
+    export HPROXY_LOGIN_LIFETIME=2
+    set_hard_file_limit 500
+    begin_echo old n1
+    agent=$(host_field n1 pid)
+    set_hard_file_limit 400
+    wait_until prints 400 n1 ulimit -Hn
+    set_hard_file_limit 900
+    wait_until prints 900 n1 ulimit -Hn
+    expect_retired "$agent"
+}
+
+test_agents_retire_when_their_program_is_replaced() {
+    local origin target
+    cp -r /usr/local/bin .
+    PATH=$scratch/bin:$PATH
+    begin_echo old n1
+    origin=$(tree .pid) target=$(host_field n1 pid)
+    cp --remove-destination /usr/local/bin/hproxy-agent bin
+    wait_until tree_has ".pid != $origin"
+    wait_until prints 'hproxy-agent$' n1 'readlink /proc/$PPID/exe'
+    expect_retired "$target"
+    wait_until gone "$origin"
+}
