@@ -113,12 +113,16 @@ void hp_member_sync(struct hp_member *member)
 }
 
 /* A session stays open while a command that began under it runs: its end may take the user's Kerberos
- * ticket, or the command's shared memory, with it. */
+ * ticket, or the command's shared memory, with it. The first stays for good: logind may kill what it started.
+ */
 static void close_old_sessions(struct hp_member *member)
 {
+    bool seen_one = false;
+
     HP_EACH (struct hp_leg, leg, &member->legs, in_member) {
         bool needed = !leg->is_session || leg == member->session || leg == member->uplink ||
-                      leg == member->joining || !member->reachable;
+                      leg == member->joining || !member->reachable || !seen_one;
+        seen_one |= leg->is_session;
         for (struct hp_entry *at = member->runs.first; at && !needed; at = at->next)
             needed = ((struct hp_run *)at->item)->session == leg->id;
         if (!needed)

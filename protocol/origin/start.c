@@ -71,6 +71,23 @@ static char *as_shell_line(const Hp__Request *request)
     return hp_buffer_text(&line);
 }
 
+/* ssh heeds only its first SetEnv, so one holds them all. */
+static char *as_set_env_option(const Hp__Request *request)
+{
+    struct hp_buffer option = { 0 };
+
+    hp_buffer_add_text(&option, "-oSetEnv");
+    for (size_t i = 0; i < request->n_set_env; i++) {
+        hp_buffer_add_text(&option, " \"");
+        for (const char *at = request->set_env[i]; *at; at++) {
+            hp_buffer_add(&option, "\\", *at == '"' || *at == '\\');
+            hp_buffer_add(&option, at, 1);
+        }
+        hp_buffer_add_text(&option, "\"");
+    }
+    return hp_buffer_text(&option);
+}
+
 static struct hp_strings ssh_arguments(const struct hp_run *run)
 {
     const Hp__Request *request = run->call->caller->request;
@@ -81,6 +98,8 @@ static struct hp_strings ssh_arguments(const struct hp_run *run)
     hp_strings_add_all(&argv, request->ssh_options, request->n_ssh_options);
     for (size_t i = 0; i < request->n_send_env; i++)
         hp_strings_take(&argv, hp_format("-oSendEnv=%s", request->send_env[i]));
+    if (request->n_set_env > 0)
+        hp_strings_take(&argv, as_set_env_option(request));
     hp_strings_add(&argv, "--");
     hp_strings_add(&argv, run->host);
     hp_strings_take(&argv, as_shell_line(request));

@@ -127,6 +127,7 @@ test_arguments_variables_and_directory_arrive_unchanged() {
         expect_output "<$word>" hproxy run --env A=first --env "A=$word" "$host" 'printf "<%s>" "$A"'
     done
     LOGNAME=other expect_output other hproxy run --env LOGNAME --exec "$host" printenv LOGNAME
+    expect_output 'a "b"' hproxy run -o 'SetEnv=LC_X="a \"b\""' "$host" printenv LC_X
     mkdir "it's here"
     expect_output "$scratch/it's here" hproxy run --cwd "it's here" "$host" pwd
 }
