@@ -13,7 +13,8 @@
 static void write_file(const char *folder, const char *host, enum hp_stream stream, int flags,
                        const uint8_t *bytes, size_t length)
 {
-    char *path = hp_format("%s/%s.%s", folder, host, stream == HP_STDOUT ? "out" : "err");
+    const char *slash = strrchr(host, '/'); /* Of ssh://HOST:PORT */
+    char *path = hp_format("%s/%s.%s", folder, slash ? slash + 1 : host, stream == HP_STDOUT ? "out" : "err");
     int fd = open(path, O_WRONLY | O_CREAT | O_CLOEXEC | flags, 0666);
 
     if (fd < 0 || hp_write_all(fd, bytes, length) < 0 || close(fd) < 0)
@@ -25,9 +26,6 @@ void hp_files_create(const char *folder, const struct hp_strings *hosts)
 {
     char *path = hp_format("%s/", folder);
 
-    for (size_t i = 0; i < hosts->count; i++)
-        if (strchr(hosts->at[i], '/'))
-            hp_fatal("--output-dir cannot name a file after \"%s\"", hosts->at[i]);
     hp_make_parents(path, 0777);
     free(path);
     for (size_t i = 0; i < hosts->count; i++)

@@ -151,6 +151,8 @@ int hp_hosts_read(struct hp_hosts *hosts, const char *text, struct hp_error *err
 {
     if (strcmp(text, "@job") == 0)
         return hp_hosts_read_job(hosts, error);
+    if (strcmp(text, "@") == 0) /* As @$PBS_NODEFILE is, outside a job. */
+        return hp_fail(error, HP__CODE__USAGE, "\"@\" lacks a file's name; write @FILE or @job");
     if (hp_after(text, "@~/") && getenv("HOME")) { /* The shell leaves a tilde there alone. */
         char *path = hp_format("%s%s", getenv("HOME"), text + 2);
         int result = hp_hosts_read_file(hosts, path, error);

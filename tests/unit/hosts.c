@@ -165,6 +165,7 @@ TEST(a_bad_list_is_an_error_that_names_the_word)
         { u8"n1\u2013ib", "!not ASCII" },
         { " , ", "!is empty" },
         { "n1!n1", "!is empty" },
+        { "@", "!lacks a file's name" },
         { "@/no/such", "!cannot read /no/such: No such file" },
         { "@/", "!Is a directory" },
         { "@/dev/zero", "!not plain text" },

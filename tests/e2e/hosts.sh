@@ -1,0 +1,56 @@
+# shellcheck shell=bash
+# HOSTS is a list, a host file or the job's allocation. tests/unit/hosts.c has the syntax's cases.
+. "${BASH_SOURCE%/*}/lib.sh"
+
+bed local
+
+test_hosts_expands_folds_and_counts() {
+    expect_output "$(lines n09 n10 gpu n09)" hproxy hosts 'n[09-10],gpu,n09'
+    expect_output 3 hproxy hosts --count 'n[09-10],gpu,n09'
+    expect_output 'r[1-2]n[1-2]' hproxy hosts r1n1,r1n2,r2n1,r2n2 --fold
+    expect_output 'n[1-3]' hproxy hosts --fold @<(lines n1 n2 n1 n3)
+    expect_output 0 hproxy hosts --count 'n1&n2'
+    expect_failure 'choose one' hproxy hosts --fold --count n1
+    expect_failure 'needs a list' hproxy hosts
+}
+
+test_json_has_each_host_once_with_its_slots() {
+    lines n1:2 'n2 user=LAB\bob' 'n1 slots=3' >~/nodes
+    expect_equal 'the JSON' '{"hosts":[{"host":"n1","slots":5},{"host":"LAB\\bob@n2","slots":1}],"slots":6}' \
+        "$(hproxy hosts --json @~/nodes | jq -c .)"
+}
+
+test_every_command_visits_each_host_once_in_order() {
+    lines 'n3 slots=2' 'n[1-2]' n3 >nodes
+    hproxy up @nodes
+    hproxy run --window 1 @nodes "printenv HPROXY_NODE >>$scratch/visits"
+    expect_equal visits "$(lines n3 n1 n2)" "$(<visits)"
+    hproxy down 'n[1-3]!n2'
+    wait_until tree_has '[.hosts[].host] == ["n2"]'
+}
+
+test_job_is_the_schedulers_allocation() {
+    LSB_MCPU_HOSTS='n1 1 n2 40 ' hproxy run @job printenv HPROXY_NODE >printed
+    expect_equal output "$(lines 'n1: n1' 'n2: n2')" "$(sort printed)"
+    expect_failure 'not inside a job' hproxy run @job true
+}
+
+test_a_mistake_runs_nothing_and_stops_nothing() {
+    lines n1 '10.0.0.5 worker1' >nodes
+    expect_failure 'nodes:2: "worker1"' hproxy run @nodes touch "$scratch/ran"
+    expect_failure '1,000,000' hproxy run 'n[1-99999999999]' touch "$scratch/ran"
+    not test -e ran
+    hproxy up n1
+    expect_failure empty hproxy down 'n1!n1'
+    host_has n1 state up
+}
+
+bed lab 2
+
+test_a_files_users_and_ports_are_logged_in_with() {
+    start-sshd n2 -p 22 -p 2222
+    as-user bob tee -a /home/bob/.ssh/authorized_keys <~/.ssh/id_ed25519.pub >/dev/null
+    lines n1 'n1 user=bob' 'bob@n2 port=2222' >nodes
+    hproxy run --output-dir kept @nodes 'echo $USER ${SSH_CONNECTION##* }'
+    expect_output "$(lines 'alice 22' 'bob 22' 'bob 2222')" cat kept/{n1,bob@n1,bob@n2:2222}.out
+}
