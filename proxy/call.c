@@ -42,7 +42,7 @@ struct call {
     struct hp_link *agent;
     size_t read_size;
     hp_time accept_by, stop_by, timeout_by;
-    bool heard, ordered, unsent, done, retry;
+    bool heard, ordered, unsent, done, retry, hydra_told;
 };
 
 static void order(struct call *call, int byte)
@@ -77,7 +77,7 @@ static void hand_over_if_ssh_could_do_it(const struct call *call, const struct h
     bool beyond_agents = error->code == HP__CODE__NO_AGENT || error->code == HP__CODE__FORWARDING ||
                          error->code == HP__CODE__LOCAL;
 
-    if (line->action != HP_SSH_FORM || line->config.settings.bootstrap != HP_BOOTSTRAP_SSH ||
+    if (line->action != HP_SSH_FORM || !hp_settings_allow_ssh(&line->config.settings) ||
         call->inlet.sent > 0 || call->display.interrupted ||
         !(beyond_agents || (needs_prompt && hp_ssh_could_prompt(line))))
         return;
@@ -93,6 +93,11 @@ static void take_result(struct call *call, size_t host, const Hp__Result *result
         hand_over_if_ssh_could_do_it(call, &error);
     }
     hp_display_result(&call->display, host, result);
+    if (result->failure && call->line->index_variable && call->display.failed && !call->hydra_told) {
+        call->hydra_told = true; /* The other proxies would wait for this one for ever. */
+        hp_outlets_drain();
+        hp_launcher_end_hydra(&call->line->words);
+    }
 }
 
 /* Ends the call from our side, with a result for each host that has none. */
@@ -344,7 +349,7 @@ static int finish(struct call *call)
         display->status = HP_EXIT_FAILURE;
         break;
     }
-    if (display->failed)
+    if (display->failed && !call->hydra_told)
         hp_launcher_end_hydra(&call->line->words);
     if (display->interrupted && display->signal == display->interrupted && !display->failed)
         hp_signals_die_of(display->signal);
@@ -363,7 +368,6 @@ int hp_call(const struct hp_command_line *line)
         .hosts = hp_alloc(HP_MAX(line->hosts.count, 1) * sizeof *call.hosts),
         .window = hp_output_window(line->hosts.count),
         .read_size = FIRST_READ_SIZE,
-        .accept_by = hp_clock() + settings->start_timeout,
         .stop_by = HP_NEVER,
     };
 
@@ -372,6 +376,7 @@ int hp_call(const struct hp_command_line *line)
         hp_supply_open(&call.supply, line);
     if (has_stdin && line->window > 0 && line->window < line->hosts.count)
         hp_inlet_read_whole(&call.inlet);
+    call.accept_by = hp_clock() + settings->start_timeout;
     /* With a window, each host's time begins at its turn. */
     call.timeout_by = settings->timeout > 0 && line->window == 0
                           ? hp_clock() + settings->timeout + time_to_stop(&call)

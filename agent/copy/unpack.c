@@ -50,6 +50,8 @@ static int put_leaf(struct unpacking *unpacking, struct hp_folder *folder, const
     if (fstatat(folder->fd, name, &old, AT_SYMLINK_NOFOLLOW) == 0) {
         if (hp_file_identity(&old) == item->identity) /* It is the source itself. */
             return hp_intake_content(unpacking->intake, item->size, -1, unpacking->error);
+        if (S_ISREG(old.st_mode) && hp_file_identity(&old) == item->target_identity)
+            return cannot_write(unpacking, "the source is a link to this very file, which would be lost");
         if (!S_ISREG(old.st_mode) && !S_ISLNK(old.st_mode))
             return cannot_write(unpacking, S_ISDIR(old.st_mode) ? "a folder is in the way"
                                                                 : "a special file is in the way");

@@ -82,12 +82,14 @@ static int add_link(struct hp_pack *pack, const char *path, Hp__Item item, struc
 {
     char target[PATH_MAX];
     ssize_t length = readlink(path, target, sizeof target - 1);
+    struct stat file;
 
     if (length < 0)
         return cannot_copy(path, strerror(errno), error);
     target[length] = '\0';
     item.kind = HP__ITEM__KIND__LINK;
     item.target = target;
+    item.target_identity = stat(path, &file) == 0 ? hp_file_identity(&file) : 0;
     hp_item_write(&pack->items, &item);
     return 0;
 }
