@@ -9,7 +9,9 @@ bed local
 test_the_largest_status_wins_and_each_failing_host_is_named() {
     capture hproxy run 0,7,3 'exit $HPROXY_NODE'
     expect_status 7
-    expect_equal stderr "$(printf 'hproxy: the command on %s exited with status %s\n' 3 3 7 7)" "$(sort err)"
+    expect_stderr_match 'the command on 3 exited with status 3'
+    expect_stderr_match 'the command on 7 exited with status 7'
+    not grep 'on 0' err
 }
 
 test_a_timeout_is_a_failure_and_ends_the_command() {

@@ -69,6 +69,10 @@ expect_counts_whole() {
     done
 }
 
+# A rank that prints a line at its start and its end. Real ones would spin for as long as a peer is cut off.
+# shellcheck disable=SC2034 # The test files read this.
+idle_rank=(sh -c "echo begun; until test -e $scratch/enough; do sleep 0.5; done; echo ended")
+
 ## Processes that must end
 
 # begin_family NAME HPROXY-ARGUMENT...: run bin/family, which lists its processes in the folder NAME.

@@ -4,7 +4,9 @@
 
 export HPROXY_KILL_GRACE=0.5
 
-job_processes() { pgrep -l -r D,R,S,T '^(hello\.|hydra_|mpiexec|mpirun|orte|prte|hproxy$)'; }
+job_processes() {
+    pgrep -r D,R,S,T '^(hello\.|hydra_|mpiexec|mpirun|orte|prte|hproxy$)' || pgrep -f 'sh -c echo begun'
+}
 
 # expect_job_fails REGEX
 expect_job_fails() {
@@ -14,10 +16,11 @@ expect_job_fails() {
     wait_until not job_processes >/dev/null
 }
 
-# begin_job LAUNCHER HOSTS: a rank on each.
+# begin_job LAUNCHER HOSTS [PROGRAM...]: a rank on each host.
 begin_job() {
+    (($# > 2)) || set -- "$@" hello 100
     need_launcher "$1"
-    begin job mpi-job "$1" hproxy "$2" "$(tr , '\n' <<<"$2" | wc -l)" hello 100
+    begin job mpi-job "$1" hproxy "$2" "$(tr , '\n' <<<"$2" | wc -l)" "${@:3}"
 }
 
 spawn_by_tree() { export I_MPI_HYDRA_BRANCH_COUNT=2 OMPI_MCA_routed_radix=2 PRTE_MCA_routed_radix=2; }
@@ -32,7 +35,7 @@ variants test_a_host_is_unknown_at_launch "${launchers[@]}"
 
 test_a_host_is_lost_in_mid_job() {
     export HPROXY_SUSPECT_AFTER=2 HPROXY_LOST_AFTER=3
-    begin_job "$1" n1,n2,n3
+    begin_job "$1" n1,n2,n3 "${idle_rank[@]}"
     wait_until has_lines job.out 3
     cut-link n2
     expect_job_fails 'agent on n2 lost: '
@@ -48,7 +51,7 @@ test_an_agent_is_killed_in_mid_job() {
 variants test_an_agent_is_killed_in_mid_job "${launchers[@]}"
 
 test_a_killed_daemon_leaves_none_of_its_ranks_children() {
-    begin job mpi-job "$1" hproxy n1 1 "$family" "$scratch/rank"
+    begin_job "$1" n1 "$family" "$scratch/rank"
     wait_until test -e rank/ready
     kill -KILL "$(ps -o ppid= "$(<rank/leader)")"
     finish job

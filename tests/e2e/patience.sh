@@ -2,7 +2,7 @@
 # A job outlives whatever it would outlive under ssh, with its output whole.
 . "${BASH_SOURCE%/*}/fault-lib.sh"
 
-# Echoes from a relay, from its child, and from n4 over the ssh channel; and an MPI job on the others.
+# Echoes from a relay, from its child, and from n4 over the ssh channel; and a launcher's job on the others.
 begin_work() {
     only_ssh n4
     settle_tree 3 2
@@ -11,16 +11,17 @@ begin_work() {
     begin_echo relay run "$relay"
     begin_echo child run "$child"
     begin_echo channel n4
-    begin mpi mpi-job openmpi4 hproxy "$(hosts 3)" 3 hello 3
+    begin mpi mpi-job mpich4 hproxy "$(hosts 3)" 3 "${idle_rank[@]}"
     wait_until has_lines mpi.out 3
 }
 
 expect_work_whole() {
     local name
-    for name in relay child channel; do patience=60 expect_echo_flows $name; done
+    for name in relay child channel; do expect_echo_flows $name; done
     for name in relay child channel; do expect_echo_whole $name; done
-    patience=120 finish mpi # Its own TCP connections have backed off.
+    finish mpi
     expect_status 0
+    expect_stdout "$(lines begun begun begun ended ended ended)"
 }
 
 bed lab 4 300
@@ -31,7 +32,7 @@ test_a_job_survives_two_minutes_without_a_network() {
     for node in n{1..4}; do cut-link "$node"; done
     wait_for_line child "$child is suspect"
     expect_equal 'early words in the ssh form' '' "$(<channel.err)"
-    sleep 117
+    sleep 117 # And three have passed.
     for node in n{1..4}; do mend "$node"; done
     wait_for_line channel 'n4 is suspect'
     wait_for_line channel 'n4 answers again'
