@@ -13,7 +13,7 @@ static bool is_fit(const struct hp_member *relay)
 {
     bool joining = !relay->welcomed && hp_now(relay->origin) - relay->made_at < JOINS_WITHIN;
 
-    return hp_may_relay(relay) && (relay->reachable || joining) && relay->depth < HP_MAX_DEPTH / 2;
+    return hp_may_relay(relay) && (relay->reachable || joining) && relay->depth < HP_RELAY_LEVELS;
 }
 
 static bool has_room(const struct hp_member *relay)
@@ -32,8 +32,13 @@ static bool may_hold(const struct hp_member *relay, const struct hp_member *memb
 
 void hp_place_offer(struct hp_member *relay)
 {
-    if (!hp_is_root(relay) && !relay->in_open_places.list && is_fit(relay) && has_room(relay))
-        hp_list_append(&relay->origin->open_places, &relay->in_open_places, relay);
+    size_t depth = 0;
+
+    for (const struct hp_member *above = relay->place; above; above = above->place)
+        depth++;
+    struct hp_list *level = &relay->origin->open_places[HP_MIN(depth, HP_RELAY_LEVELS - 1)];
+    if (!hp_is_root(relay) && relay->in_open_places.list != level && is_fit(relay) && has_room(relay))
+        hp_list_append(level, &relay->in_open_places, relay);
 }
 
 static void set_fanout(struct hp_origin *origin, uint32_t fanout)
@@ -46,16 +51,18 @@ static void set_fanout(struct hp_origin *origin, uint32_t fanout)
             hp_place_offer(member);
 }
 
-/* The relay that has had room for longest, and so is nearest the root, of those that `suits` accepts. */
+/* The relay with room that is nearest the root, of those that `suits` accepts. */
 static struct hp_member *find_open(struct hp_origin *origin, const struct hp_member *member,
                                    bool (*suits)(const struct hp_member *relay,
                                                  const struct hp_member *member))
 {
-    HP_EACH (struct hp_member, relay, &origin->open_places, in_open_places) {
-        if (!is_fit(relay) || !has_room(relay))
-            hp_list_remove(&relay->in_open_places);
-        else if (suits(relay, member))
-            return relay;
+    for (size_t depth = 0; depth < HP_RELAY_LEVELS; depth++) {
+        HP_EACH (struct hp_member, relay, &origin->open_places[depth], in_open_places) {
+            if (!is_fit(relay) || !has_room(relay))
+                hp_list_remove(&relay->in_open_places);
+            else if (suits(relay, member))
+                return relay;
+        }
     }
     return NULL;
 }
@@ -69,6 +76,8 @@ void hp_place_set(struct hp_member *member, struct hp_member *place)
     member->placed_at_fanout = member->origin->fanout;
     if (place)
         hp_list_append(&place->placed, &member->in_place, member);
+    if (place)
+        hp_place_offer(member);
     if (old)
         hp_place_offer(old);
     hp_timer_soon(&member->timer);
@@ -117,7 +126,7 @@ struct hp_member *hp_place_find_detour(struct hp_member *member)
     struct hp_member *relay = find_open(member->origin, member, is_detour);
 
     if (relay) /* Next time, another. */
-        hp_list_append(&member->origin->open_places, &relay->in_open_places, relay);
+        hp_list_append(relay->in_open_places.list, &relay->in_open_places, relay);
     return relay;
 }
 

@@ -9,6 +9,8 @@
 #include "protocol/settings.h"
 #include "protocol/stream.h"
 
+enum { HP_RELAY_LEVELS = HP_MAX_DEPTH / 2 }; /* The rest is room for subtrees that move. */
+
 /* A request, kept for as long as something may have to log in on its behalf. */
 struct hp_caller {
     unsigned holders;
@@ -44,7 +46,7 @@ struct hp_member {
     hp_time made_at, used_at, lost_after;
     struct hp_list names, runs;
     struct hp_index run_index;
-    bool shares_home, named_relay, introduced;
+    bool shares_home, named_relay, introduced, tcp_only;
     bool welcomed, sync_due, retire_asked, retired, busy, dismissed;
     hp_time dismissed_at;
     struct hp_error gone; /* Set once it is known to be dead. */
@@ -168,7 +170,7 @@ struct hp_origin {
     uint32_t last_leg_id;
 
     uint32_t fanout;
-    struct hp_list open_places;
+    struct hp_list open_places[HP_RELAY_LEVELS]; /* Relays with room, by depth. */
     hp_time move_period_end;
     unsigned moves;
 

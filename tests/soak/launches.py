@@ -44,6 +44,8 @@ def stop_some_agents(origin_too):
     for pid in pids:
         os.kill(pid, signal.SIGTERM if way == "term" else signal.SIGKILL)
     wait_until(lambda: all(map(is_gone, pids)), "the agents to end")
+    if way == "kill":  # A start that crosses the news of a kill has, rightly, an unknown outcome.
+        wait_until(lambda: not any(agent["pid"] in pids for agent in tree().values()), "the origin to learn of it")
 
 
 def footprint(pid):
