@@ -20,6 +20,7 @@
 #include "agent/door.h"
 #include "agent/link/connection.h"
 #include "agent/link/dial.h"
+#include "agent/scope.h"
 #include "agent/spawn/process.h"
 #include "system/os.h"
 #include "system/talk.h"
@@ -190,7 +191,10 @@ static int serve(int listener, const struct hp_rendezvous *rendezvous)
     hp_agent.node = hp_node_new(&io, hp_host_name(), (uint32_t)getpid(), own_base, hp_clock());
     struct event *signals = watch_signals();
     hp_door_open(listener, rendezvous);
+    if (rendezvous->in_job)
+        hp_scope_open();
     run_loop();
+    hp_scope_close();
     hp_door_close();
     hp_node_free(hp_agent.node);
     hp_message_free(own_base);

@@ -11,6 +11,7 @@
 #include "agent/agent.h"
 #include "agent/bootstrap/arrival.h"
 #include "agent/link/connection.h"
+#include "agent/scope.h"
 #include "protocol/base/list.h"
 #include "system/os.h"
 
@@ -77,6 +78,7 @@ static void serve(struct visitor *visitor, const Hp__Request *request)
 {
     /* A caller that gave up while we were stopped must not have its command start now. */
     if (poll(&(struct pollfd){ .fd = visitor->fd, .events = POLLRDHUP }, 1, 0) == 0) {
+        hp_scope_add_leader((pid_t)request->job_leader, visitor->fd);
         hp_node_serve(hp_agent.node, visitor->link, request);
         visitor->link = NULL;
     }

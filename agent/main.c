@@ -6,18 +6,19 @@
 #include "agent/agent.h"
 #include "agent/bootstrap/askpass.h"
 #include "agent/bootstrap/session.h"
+#include "agent/bootstrap/step_task.h"
 #include "agent/child.h"
 #include "system/os.h"
 
 static const char usage[] = "hproxy-agent runs commands for hproxy, which starts it when it is needed.\n"
                             "See `hproxy --help`.\n";
 
-static int serve(const char *runtime_dir)
+static int serve(const char *runtime_dir, const char *job)
 {
     struct hp_rendezvous rendezvous;
     struct hp_error error = { 0 };
 
-    if (hp_rendezvous_open(&rendezvous, runtime_dir, &error) < 0 ||
+    if (hp_rendezvous_open(&rendezvous, runtime_dir, job, &error) < 0 ||
         hp_agent_start(HP_CHILD_FD, &rendezvous, &error) < 0) {
         fprintf(stderr, "%s\n", error.why);
         return 255;
@@ -34,8 +35,10 @@ int main(int argc, char **argv)
     signal(SIGPIPE, SIG_IGN);
     if (hp_askpass_was_called(argv[0])) /* First, since a server words the question. */
         hp_askpass_main(mode);
-    if (strcmp(mode, "--serve") == 0 && argc == 3)
-        return serve(argv[2]);
+    if (strcmp(mode, "--serve") == 0 && argc == 4)
+        return serve(argv[2], argv[3]);
+    if (strcmp(mode, "--step") == 0 && argc == 3)
+        return hp_step_task_main(argv[2]);
     if (strcmp(mode, "--login") == 0 && argc > 2)
         return hp_session_main(argv + 2, (size_t)argc - 2);
     if (strcmp(mode, "--version") == 0)

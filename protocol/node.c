@@ -4,12 +4,17 @@
 #include "protocol/origin/origin.h"
 #include "protocol/seat/seat.h"
 
-static bool is_unused(const struct hp_node *node)
+bool hp_node_serves_others(const struct hp_node *node)
 {
     HP_EACH (struct hp_ticket, ticket, &node->tickets, entry)
         if (hp_ticket_is_expected(ticket))
-            return false;
-    return node->seats.count == 0 && node->root->commands.count == 0 && hp_origin_is_idle(node->origin);
+            return true;
+    return node->seats.count > 0;
+}
+
+static bool is_unused(const struct hp_node *node)
+{
+    return !hp_node_serves_others(node) && node->root->commands.count == 0 && hp_origin_is_idle(node->origin);
 }
 
 static void beat(void *item)

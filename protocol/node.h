@@ -46,6 +46,7 @@ hp_time hp_node_run(struct hp_node *node);       /* Returns how soon to run agai
 
 /* Takes no new commands. With `force`, ends the running ones too. */
 void hp_node_retire(struct hp_node *node, bool force);
+bool hp_node_serves_others(const struct hp_node *node); /* It is in another's tree, or about to be. */
 bool hp_node_is_retired(const struct hp_node *node);
 bool hp_node_is_done(const struct hp_node *node);
 

@@ -30,7 +30,7 @@ static const char *parse_limits(const struct hp_setting *setting, const char *te
 
 static const char *parse_bootstrap(const struct hp_setting *setting, const char *text, void *value)
 {
-    static const char *const names[] = { "ssh", "command", "local" };
+    static const char *const names[] = { "ssh", "slurm", "command", "local" };
 
     (void)setting;
     for (size_t i = 0; i < HP_COUNT(names); i++) {
@@ -39,7 +39,7 @@ static const char *parse_bootstrap(const struct hp_setting *setting, const char 
             return NULL;
         }
     }
-    return "ssh, command or local";
+    return "ssh, slurm, command or local";
 }
 
 /* Reads digits, and returns what follows them; NULL if there are none or they exceed `most`. */
@@ -113,12 +113,13 @@ static const char *parse_time(const struct hp_setting *setting, const char *text
 
 const struct hp_setting hp_setting_table[] = {
     { "bootstrap", "ssh", parse_bootstrap, FIELD(bootstrap), 0, IDENTITY | REMOTE,
-      "how agents start: ssh, command or local" },
+      "how agents start: ssh, slurm (in its jobs), command or local" },
     { "bootstrap-command", "", parse_text, FIELD(bootstrap_command), 0, IDENTITY,
       "the ssh-like program for bootstrap = command" },
     { "agent-path", "", parse_path, FIELD(agent_path), 0, IDENTITY, "where hproxy-agent is on other hosts" },
     { "runtime-dir", "/tmp", parse_path, FIELD(runtime_dir), 0, IDENTITY | REMOTE,
       "where agents keep their sockets" },
+    { "job", "", parse_text, FIELD(job), 0, IDENTITY | REMOTE, "the batch job whose agents serve the call" },
     { "fanout", "32", parse_count, FIELD(fanout), 2, 0, "children of each agent in the tree" },
     { "direct-logins", "256", parse_count, FIELD(direct_logins), 1, 0,
       "logins made here before relays help" },
@@ -181,6 +182,11 @@ int hp_settings_parse(struct hp_settings *settings, char *const *assignments, si
             return -1;
     }
     return 0;
+}
+
+bool hp_settings_allow_ssh(const struct hp_settings *settings)
+{
+    return settings->bootstrap == HP_BOOTSTRAP_SSH || settings->bootstrap == HP_BOOTSTRAP_SLURM;
 }
 
 bool hp_assignment_has(const char *assignment, unsigned flag)

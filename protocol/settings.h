@@ -4,7 +4,7 @@
 #include "protocol/base/timer.h"
 #include "protocol/error.h"
 
-enum hp_bootstrap { HP_BOOTSTRAP_SSH, HP_BOOTSTRAP_COMMAND, HP_BOOTSTRAP_LOCAL };
+enum hp_bootstrap { HP_BOOTSTRAP_SSH, HP_BOOTSTRAP_SLURM, HP_BOOTSTRAP_COMMAND, HP_BOOTSTRAP_LOCAL };
 
 struct hp_port_range {
     uint16_t low, high; /* Both 0 for any port. */
@@ -13,7 +13,7 @@ struct hp_port_range {
 /* The strings are borrowed from the texts that were parsed, and are never NULL. */
 struct hp_settings {
     enum hp_bootstrap bootstrap;
-    const char *bootstrap_command, *agent_path, *runtime_dir, *relays, *interface, *raise_limits;
+    const char *bootstrap_command, *agent_path, *runtime_dir, *job, *relays, *interface, *raise_limits;
     struct hp_port_range port_range;
     uint32_t fanout, direct_logins, verbose;
     hp_time connect_timeout, start_timeout, idle_timeout, login_lifetime;
@@ -47,6 +47,7 @@ int hp_settings_set(struct hp_settings *settings, const struct hp_setting *setti
 /* The defaults, changed by each NAME=VALUE. */
 int hp_settings_parse(struct hp_settings *settings, char *const *assignments, size_t count,
                       struct hp_error *error);
+bool hp_settings_allow_ssh(const struct hp_settings *settings); /* As the way in, or behind Slurm. */
 bool hp_assignment_has(const char *assignment, unsigned flag);
 
 /* The RLIMIT_* numbers that a raise-limits value names, as bits; -1 if it names something else. */

@@ -6,6 +6,7 @@
 #include "proxy/fatal.h"
 #include "proxy/hosts/hosts.h"
 #include "proxy/run_options.h"
+#include "proxy/scheduler_form.h"
 #include "proxy/ssh_options.h"
 
 static const char *const subcommands[] = {
@@ -158,8 +159,11 @@ static void check_subcommand(const struct hp_command_line *line)
 
 void hp_command_line_parse(struct hp_command_line *line, char **argv)
 {
+    if (hp_scheduler_form_take(line, argv + 1)) {
+        hp_config_complete(&line->config);
+        return;
+    }
     char **words = take_options_and_hosts(line, argv + 1, strcmp(basename(argv[0]), "hproxy") == 0);
-
     if (line->action >= HP_HELP)
         return;
     for (; *words; words++) {

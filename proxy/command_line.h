@@ -30,6 +30,8 @@ struct hp_command_line {
     const char *output_dir;
     char *cwd;
     struct hp_strings env;
+    const char *index_variable; /* Is set to each host's place in the list, counted from first_index. */
+    uint32_t first_index;
 
     /* For `hosts` */
     const char *hosts_to_show;

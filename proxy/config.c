@@ -7,6 +7,7 @@
 
 #include "proxy/fatal.h"
 #include "proxy/text_file.h"
+#include "system/job.h"
 
 static struct hp_choice *choice_of(struct hp_config *config, const struct hp_setting *setting)
 {
@@ -107,16 +108,48 @@ static void read_variables(struct hp_config *config)
     }
 }
 
+/* Like a file's value, an assumed one is not exported: a nested call works it out again. */
+static void assume(struct hp_config *config, const char *name, const char *value, const char *source)
+{
+    struct hp_choice *choice = choice_of(config, hp_setting_find(name, strlen(name)));
+
+    if (!choice->value)
+        set(choice, value, source, true);
+}
+
+/* The scheduler's word beats HPROXY_JOB, which a job inherits from the command that submitted it. */
+static void read_job(struct hp_config *config)
+{
+    char *job = hp_job_of_this_process();
+
+    if (job)
+        hp_config_choose(config, "job", job, "the scheduler");
+    free(job);
+}
+
+static void assume_defaults_of_job(struct hp_config *config)
+{
+    const char *slurm_job = getenv("SLURM_JOB_ID");
+
+    if (slurm_job && *slurm_job)
+        assume(config, "bootstrap", "slurm", "the scheduler");
+    /* Nodes that have called each other would else keep each other's agents alive after the job. */
+    if (getenv("HPROXY_PARENT") && getenv("HPROXY_JOB"))
+        assume(config, "idle-timeout", "60s", "a nested call in a job");
+}
+
 void hp_config_complete(struct hp_config *config)
 {
     struct hp_error error = { 0 };
     const char *home = getenv("HOME");
     char *users = hp_format("%s/.config/hproxy/config", home ? home : "");
 
+    read_job(config);
     read_variables(config);
     read_file(config, users);
     read_file(config, "/etc/hproxy.conf");
     free(users);
+    assume_defaults_of_job(config);
     hp_settings_parse(&config->settings, NULL, 0, &error);
     for (size_t i = 0; i < hp_setting_count; i++)
         if (config->choices[i].value)

@@ -25,7 +25,8 @@ static bool mentions(const struct hp_strings *words, const char *text)
 
 enum hp_launcher hp_launcher_of(const struct hp_strings *words)
 {
-    if (mentions(words, "pmi_proxy") && hp_strings_contain(words, "--proxy-id"))
+    if (mentions(words, "pmi_proxy") &&
+        (hp_strings_contain(words, "--proxy-id") || hp_strings_contain(words, "--upstream-port")))
         return HP_HYDRA;
     if ((mentions(words, "orted") || mentions(words, "prted")) && hp_strings_contain(words, "ess"))
         return HP_OPEN_MPI;

@@ -13,6 +13,7 @@
 
 #include "proxy/launcher.h"
 #include "proxy/system_ssh.h"
+#include "system/job.h"
 #include "system/os.h"
 #include "system/rendezvous.h"
 #include "system/traits.h"
@@ -106,6 +107,9 @@ void hp_request_send(const struct hp_command_line *line, bool has_stdin, uint64_
     request.archive_size = archive_size;
     request.force = line->force;
     request.extras = extras_wanted(line, request.launcher_daemon);
+    request.index_variable = (char *)line->index_variable;
+    request.first_index = line->first_index;
+    request.job_leader = *settings->job ? (uint32_t)hp_job_leader() : 0;
     name_parent(&request);
     request.unheard = request.launcher_daemon && request.parent_seat && hp_launcher_discards_stderr();
     hp_link_send_message(link, 0, HP_MESSAGE(REQUEST, request, &request));
@@ -127,8 +131,10 @@ static int spawn_agent(pid_t *pid, char **argv, int listener, int complaints)
 
     hp_strings_add(&variables, "PATH=/usr/bin:/bin");
     for (char **variable = environ; *variable; variable++)
-        if (hp_after(*variable, "HOME=") || hp_after(*variable, "HPROXY_NODE="))
+        if (hp_after(*variable, "HOME=") || hp_after(*variable, "HPROXY_NODE=") ||
+            hp_after(*variable, HP_STEP_VARIABLE "="))
             hp_strings_add(&variables, *variable);
+    hp_job_add_variables(&variables);
     posix_spawn_file_actions_init(&actions);
     posix_spawn_file_actions_adddup2(&actions, complaints, STDERR_FILENO);
     posix_spawn_file_actions_adddup2(&actions, listener, AGENTS_LISTENER);
@@ -138,9 +144,11 @@ static int spawn_agent(pid_t *pid, char **argv, int listener, int complaints)
     return failure;
 }
 
-static int start_agent(int listener, void *runtime_dir, struct hp_error *error)
+static int start_agent(int listener, void *context, struct hp_error *error)
 {
-    char *argv[] = { own_agent_path(), "--serve", runtime_dir, NULL };
+    const struct hp_settings *settings = context;
+    char *argv[] = { own_agent_path(), "--serve", (char *)settings->runtime_dir, (char *)settings->job,
+                     NULL };
     struct hp_buffer said = { 0 };
     int ends[2] = { -1, -1 }, status = 0;
     pid_t pid = 0;
@@ -160,14 +168,14 @@ static int start_agent(int listener, void *runtime_dir, struct hp_error *error)
 
 int hp_request_connect(const struct hp_command_line *line, struct hp_error *error)
 {
-    const char *runtime_dir = line->config.settings.runtime_dir;
+    const struct hp_settings *settings = &line->config.settings;
     struct hp_rendezvous rendezvous;
 
-    if (hp_rendezvous_open(&rendezvous, runtime_dir, error) < 0)
+    if (hp_rendezvous_open(&rendezvous, settings->runtime_dir, settings->job, error) < 0)
         return -1;
     if (line->hosts.count == 0)
         return hp_rendezvous_connect(&rendezvous, 0);
-    return hp_rendezvous_join(&rendezvous, start_agent, (void *)runtime_dir, error);
+    return hp_rendezvous_join(&rendezvous, start_agent, (void *)settings, error);
 }
 
 static void stop_agent(const char *name, pid_t pid, bool lives)
@@ -181,6 +189,7 @@ void hp_request_stop_retired(const struct hp_command_line *line)
 {
     struct hp_rendezvous rendezvous;
 
-    if (hp_rendezvous_open(&rendezvous, line->config.settings.runtime_dir, &(struct hp_error){ 0 }) == 0)
+    if (hp_rendezvous_open(&rendezvous, line->config.settings.runtime_dir, line->config.settings.job,
+                           &(struct hp_error){ 0 }) == 0)
         hp_rendezvous_each(&rendezvous, stop_agent);
 }

@@ -164,6 +164,20 @@ bool hp_process_is_named(pid_t pid, const char *name)
     return named;
 }
 
+struct hp_strings hp_process_environment(pid_t pid)
+{
+    struct hp_buffer file = { 0 };
+    struct hp_strings variables = { 0 };
+
+    hp_read_file(&file, "/proc/%d/environ", pid);
+    const char *text = hp_buffer_text(&file);
+    for (const char *at = text; at < text + file.length; at += strlen(at) + 1)
+        if (strchr(at, '='))
+            hp_strings_add(&variables, at);
+    hp_buffer_free(&file);
+    return variables;
+}
+
 const char *hp_host_name(void)
 {
     static char name[256];

@@ -6,6 +6,7 @@
 
 #include "protocol/base/buffer.h"
 #include "protocol/base/memory.h"
+#include "protocol/base/text.h"
 #include "protocol/base/timer.h"
 
 hp_time hp_clock(void); /* Keeps running while the machine sleeps. */
@@ -30,6 +31,7 @@ uint64_t hp_stamp_file(uint64_t stamp, const char *path);
 /* The value after "FIELD:" in /proc/PID/status, or `fallback`. */
 unsigned long long hp_process_status(pid_t pid, const char *field, int base, unsigned long long fallback);
 bool hp_process_is_named(pid_t pid, const char *name);
+struct hp_strings hp_process_environment(pid_t pid); /* As it was started with; empty if unreadable. */
 
 const char *hp_host_name(void);   /* HPROXY_NODE, under `bootstrap = local`. Looks nothing up. */
 char *hp_program_path(pid_t pid); /* Of this process for 0. The caller frees. Empty if unknown. */

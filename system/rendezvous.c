@@ -15,6 +15,7 @@
 
 #include "protocol/base/text.h"
 #include "protocol/frame.h"
+#include "system/job.h"
 #include "system/os.h"
 
 int hp_rendezvous_make_folder(const struct hp_rendezvous *rendezvous, struct hp_error *error)
@@ -35,16 +36,33 @@ int hp_rendezvous_make_folder(const struct hp_rendezvous *rendezvous, struct hp_
     return 0;
 }
 
-int hp_rendezvous_open(struct hp_rendezvous *rendezvous, const char *runtime_dir, struct hp_error *error)
+static uint64_t key_for(const char *job)
 {
-    const char *host = hp_host_name();
-    uint64_t key = hp_hash(HP_WIRE_VERSION, host, strlen(host));
+    const char *step = getenv(HP_STEP_VARIABLE);
+    struct hp_buffer cgroups = { 0 };
+
+    hp_read_file(&cgroups, "/proc/self/cgroup");
+    char *cgroup = hp_job_in_cgroups(hp_buffer_text(&cgroups));
+    char *scope =
+        hp_format("%s\n%s\n%s\n%s", hp_host_name(), job, cgroup ? cgroup : "", *job && step ? step : "");
+    uint64_t key = hp_hash(HP_WIRE_VERSION, scope, strlen(scope));
+    free(scope);
+    free(cgroup);
+    hp_buffer_free(&cgroups);
+    return key;
+}
+
+int hp_rendezvous_open(struct hp_rendezvous *rendezvous, const char *runtime_dir, const char *job,
+                       struct hp_error *error)
+{
     int length =
         snprintf(rendezvous->folder, sizeof rendezvous->folder, "%s/hproxy-%u", runtime_dir, geteuid());
 
     if (length >= (int)sizeof rendezvous->folder)
         return hp_fail(error, HP__CODE__LOCAL, "runtime-dir %s is too long for a socket's path", runtime_dir);
-    snprintf(rendezvous->socket, sizeof rendezvous->socket, "%s/%016" PRIx64, rendezvous->folder, key);
+    snprintf(rendezvous->socket, sizeof rendezvous->socket, "%s/%016" PRIx64, rendezvous->folder,
+             key_for(job));
+    rendezvous->in_job = *job != '\0';
     return hp_rendezvous_make_folder(rendezvous, error);
 }
 

@@ -3,7 +3,8 @@
  *     RUNTIME-DIR/hproxy-UID/KEY       the agent that takes new calls
  *     RUNTIME-DIR/hproxy-UID/KEY.PID   the same socket, for as long as that agent lives
  *
- * KEY stands for the host's name and the wire version, so a new release starts its own agent. */
+ * KEY stands for the host's name, the wire version and the batch job. So a new release starts its own agent,
+ * and so does each job: both the caller's, and the one whose cgroup or step this process is in. */
 #pragma once
 
 #include <stdbool.h>
@@ -13,10 +14,12 @@
 
 struct hp_rendezvous {
     char folder[76], socket[96];
+    bool in_job; /* The caller is. */
 };
 
 /* Makes the folder if need be, and checks that it is ours alone. */
-int hp_rendezvous_open(struct hp_rendezvous *rendezvous, const char *runtime_dir, struct hp_error *error);
+int hp_rendezvous_open(struct hp_rendezvous *rendezvous, const char *runtime_dir, const char *job,
+                       struct hp_error *error);
 int hp_rendezvous_make_folder(const struct hp_rendezvous *rendezvous, struct hp_error *error);
 
 /* A connection to the agent with that pid, or to the current one for 0; -1 if it is not there. */

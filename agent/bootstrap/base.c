@@ -7,6 +7,7 @@
 
 #include "protocol/base/text.h"
 #include "protocol/frame.h"
+#include "system/job.h"
 #include "system/os.h"
 #include "system/traits.h"
 
@@ -41,16 +42,13 @@ static Hp__Base *base_new(struct hp_strings *environment, Hp__Traits *traits, ui
 
 Hp__Base *hp_base_from_login(void)
 {
-    struct hp_buffer initial = { 0 };
-    struct hp_strings environment = { 0 };
+    struct hp_strings initial = hp_process_environment(getppid()), environment = { 0 };
     struct hp_traits own, sshd;
 
-    hp_read_file(&initial, "/proc/%d/environ", getppid());
-    const char *text = hp_buffer_text(&initial);
-    for (const char *at = text; at < text + initial.length; at += strlen(at) + 1)
-        if (strchr(at, '=') && !hp_after(at, "SHLVL=")) /* With SHLVL set, bash would skip .bashrc. */
-            hp_strings_add(&environment, at);
-    hp_buffer_free(&initial);
+    for (size_t i = 0; i < initial.count; i++)
+        if (!hp_after(initial.at[i], "SHLVL=")) /* With SHLVL set, bash would skip .bashrc. */
+            hp_strings_add(&environment, initial.at[i]);
+    hp_strings_free(&initial);
     const char *home = hp_variable(environment.at, environment.count, "HOME");
     if (!home) {
         hp_strings_free(&environment);
@@ -89,6 +87,7 @@ Hp__Base *hp_base_from_passwd(void)
     hp_strings_add(&environment, "SSH_CONNECTION=127.0.0.1 0 127.0.0.1 22");
     if (node)
         hp_strings_take(&environment, hp_format("HPROXY_NODE=%s", node));
+    hp_job_add_variables(&environment);
     hp_traits_read_own(&traits);
     return base_new(&environment, &traits.message, 0);
 }

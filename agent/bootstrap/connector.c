@@ -93,9 +93,7 @@ static char *remote_command(const Hp__Login *order)
     struct hp_buffer line = { 0 };
 
     hp_buffer_add_text(&line, "/bin/sh -c ");
-    hp_quote(&line,
-             "test -x \"$0\" && exec \"$0\" \"$@\"; command -v hproxy-agent >/dev/null && "
-             "exec hproxy-agent \"$@\"; echo \"there is no $0, and no hproxy-agent on PATH\" >&2; exit 127");
+    hp_quote(&line, HP_FIND_AGENT);
     for (size_t i = 0; i < words.count; i++) {
         hp_buffer_add_text(&line, " ");
         hp_quote(&line, words.at[i]);
@@ -112,6 +110,11 @@ static bool is_own_name(const char *host)
 
     return strcasecmp(host, own) == 0 || strcasecmp(host, "localhost") == 0 ||
            (strlen(host) == short_length && strncasecmp(host, own, short_length) == 0);
+}
+
+bool hp_login_is_to_own_host(const Hp__Login *order)
+{
+    return order->n_ssh_options == 0 && is_own_name(order->host);
 }
 
 static bool means_own_host(const struct hp_ssh_config *config)
@@ -178,7 +181,7 @@ static _Noreturn void log_in_by_program(const Hp__Login *order, const struct hp_
     Hp__Profile profile = HP__PROFILE__INIT;
     bool local = settings->bootstrap == HP_BOOTSTRAP_LOCAL;
 
-    report_facts(&profile, order->n_ssh_options == 0 && is_own_name(order->host));
+    report_facts(&profile, hp_login_is_to_own_host(order));
     if (local) {
         argv = session_words(order);
         setenv("HPROXY_NODE", order->host, 1);
@@ -204,7 +207,8 @@ void hp_connector_main(const Hp__Login *order)
         hp_progress(HP__CODE__NONE, "cannot enter %s: %s", order->directory, strerror(errno));
     if (hp_settings_parse(&settings, order->settings, order->n_settings, &error) < 0)
         hp_connector_fail(&error);
-    if (settings.bootstrap == HP_BOOTSTRAP_SSH)
+    if (settings.bootstrap == HP_BOOTSTRAP_SSH ||
+        (settings.bootstrap == HP_BOOTSTRAP_SLURM && !hp_login_is_to_own_host(order)))
         log_in_by_ssh(order);
     log_in_by_program(order, &settings);
 }

@@ -5,9 +5,12 @@
  * Progress on descriptor 3. It exits as ssh would. */
 #pragma once
 
+#include <stdbool.h>
+
 #include "protocol/error.h"
 
 _Noreturn void hp_connector_main(const Hp__Login *order);
+bool hp_login_is_to_own_host(const Hp__Login *order); /* Going by the name, without ssh's configuration. */
 
 /* For the connector's parts. `stage` is how a connect-timeout would be reported from now on: RESOLVE,
  * CONNECT, or SLOW once it no longer applies. */

@@ -11,9 +11,12 @@
 #include "agent/bootstrap/diagnosis.h"
 #include "agent/bootstrap/greeting.h"
 #include "agent/bootstrap/home.h"
+#include "agent/bootstrap/step.h"
 #include "agent/child.h"
 #include "agent/link/dial.h"
 #include "agent/link/tls.h"
+#include "protocol/base/text.h"
+#include "protocol/settings.h"
 #include "system/os.h"
 #include "system/talk.h"
 
@@ -32,6 +35,11 @@ struct login {
     Hp__Progress *facts; /* The one with the profile. */
     Hp__Greeting *greeting;
     bool channel_opened;
+
+    /* Where Slurm is tried first */
+    struct hp_step_login *in_step;
+    Hp__Login *order;
+    char *why_not_slurm;
 };
 
 static void login_free(struct login *login)
@@ -42,6 +50,9 @@ static void login_free(struct login *login)
     hp_buffer_free(&login->progress);
     hp_message_free(login->facts);
     hp_message_free(login->greeting);
+    hp_step_log_out(login->in_step);
+    hp_message_free(login->order);
+    free(login->why_not_slurm);
     free(login);
 }
 
@@ -165,6 +176,15 @@ static void on_readable(int fd, short what, void *item)
         read_progress(login);
 }
 
+static void fail(struct login *login, const struct hp_error *cause)
+{
+    struct hp_error error = { 0 };
+
+    if (login->why_not_slurm)
+        hp_fail(&error, cause->code, "%s (by ssh, since %s)", cause->why, login->why_not_slurm);
+    hp_downlink_ended(login->downlink, login->why_not_slurm ? &error : cause);
+}
+
 static void on_connector_ended(void *item, int wait_status)
 {
     struct login *login = item;
@@ -187,7 +207,7 @@ static void on_connector_ended(void *item, int wait_status)
     if (login->greeting)
         hp_fail(&error, HP__CODE__LINK, "the session has ended");
     hp_diagnose_login(wait_status, &login->output, &login->errors, &error);
-    hp_downlink_ended(login->downlink, &error);
+    fail(login, &error);
 }
 
 static void on_timer(int fd, short what, void *item)
@@ -207,7 +227,7 @@ static void on_timer(int fd, short what, void *item)
         return;
     hp_fail(&error, login->stage, "no answer from %s within %g s",
             login->stage == HP__CODE__RESOLVE ? "the resolver" : "sshd", hp_seconds(login->connect_timeout));
-    hp_downlink_ended(login->downlink, &error);
+    fail(login, &error);
 }
 
 void hp_open_channel(void *item, struct hp_link *link)
@@ -241,21 +261,77 @@ static int start_connector(struct login *login, const Hp__Login *order)
     return pid;
 }
 
+static int connect_to_host(struct login *login, const Hp__Login *order, struct hp_error *error)
+{
+    if (start_connector(login, order) < 0)
+        return hp_fail(error, HP__CODE__LOCAL, "cannot start a login: %s", strerror(errno));
+    hp_write_all(event_get_fd(login->sockets[CHANNEL]), HP_SHELL_PROBE, strlen(HP_SHELL_PROBE));
+    hp_event_after(login->timer, login->connect_timeout);
+    return 0;
+}
+
+static void on_step_greeted(void *item, Hp__Greeting *greeting, const struct hp_token *token)
+{
+    struct login *login = item;
+    Hp__Answer answer = HP__ANSWER__INIT;
+
+    login->greeting = greeting;
+    if (!greeting->contact) {
+        struct hp_error error = hp_error_unpack(greeting->failure);
+        fail(login, &error);
+        return;
+    }
+    answer.contact = greeting->contact;
+    answer.shares_home = token && hp_token_verify(token, greeting->contact->secret, greeting->home_proof);
+    answer.without_channel = true;
+    hp_downlink_answered(login->downlink, &answer);
+}
+
+static void on_step_ended(void *item, const char *why)
+{
+    struct login *login = item;
+    struct hp_error error = { 0 };
+
+    hp_step_log_out(login->in_step);
+    login->in_step = NULL;
+    if (login->greeting) {
+        hp_fail(&error, HP__CODE__LINK, "%s", why);
+    } else {
+        login->why_not_slurm = hp_strdup(why);
+        hp_downlink_note(login->downlink, why);
+        connect_to_host(login, login->order, &error);
+    }
+    if (error.code != HP__CODE__NONE)
+        fail(login, &error);
+}
+
+/* Outside a job, srun would ask for one. Another user or port means something only to ssh. */
+static bool is_for_slurm(const Hp__Login *order)
+{
+    struct hp_settings settings;
+
+    return hp_settings_parse(&settings, order->settings, order->n_settings, &(struct hp_error){ 0 }) == 0 &&
+           settings.bootstrap == HP_BOOTSTRAP_SLURM && *settings.job &&
+           hp_variable(order->environment, order->n_environment, "SLURM_JOB_ID") &&
+           order->n_ssh_options == 0 && !hp_login_is_to_own_host(order);
+}
+
 void *hp_log_in(void *context, struct hp_downlink *downlink, const Hp__Login *order, struct hp_error *error)
 {
+    static const struct hp_step_owner callbacks = { on_step_greeted, on_step_ended };
     struct login *login = hp_alloc(sizeof *login);
 
     (void)context;
     login->downlink = downlink;
     login->connect_timeout = order->connect_timeout;
     login->timer = hp_event_new(-1, 0, on_timer, login);
-    if (start_connector(login, order) < 0) {
-        hp_fail(error, HP__CODE__LOCAL, "cannot start a login: %s", strerror(errno));
+    if (is_for_slurm(order)) {
+        login->order = hp_message_copy(order);
+        login->in_step = hp_step_log_in(login->order, &callbacks, login);
+    } else if (connect_to_host(login, order, error) < 0) {
         hp_log_out(login);
         return NULL;
     }
-    hp_write_all(event_get_fd(login->sockets[CHANNEL]), HP_SHELL_PROBE, strlen(HP_SHELL_PROBE));
-    hp_event_after(login->timer, login->connect_timeout);
     hp_tls_warm_up();
     return login;
 }

@@ -17,7 +17,7 @@
 #include "system/os.h"
 #include "system/talk.h"
 
-enum { MOST_TRIES = 10, TLS_HANDSHAKE_RECORD = 22, WRONG_VERSION = 126 };
+enum { MOST_TRIES = 10, TLS_HANDSHAKE_RECORD = 22 };
 
 static int find_agent(struct hp_rendezvous *rendezvous, pid_t pid, struct hp_error *error)
 {
@@ -32,7 +32,7 @@ static int find_agent(struct hp_rendezvous *rendezvous, pid_t pid, struct hp_err
 }
 
 /* Returns the agent's greeting, with the channel's socket in `channel`; or NULL. */
-static Hp__Greeting *arrive(Hp__Arrival *arrival, const char *runtime_dir, pid_t pid, int *channel,
+static Hp__Greeting *arrive(Hp__Arrival *arrival, const struct hp_settings *settings, pid_t pid, int *channel,
                             struct hp_error *error)
 {
     struct hp_rendezvous rendezvous;
@@ -41,7 +41,8 @@ static Hp__Greeting *arrive(Hp__Arrival *arrival, const char *runtime_dir, pid_t
     for (int tries = 0; !greeting && error->code == HP__CODE__NONE; tries++) {
         if (tries == MOST_TRIES)
             hp_fail(error, HP__CODE__LOCAL, "each agent there ends as soon as it has started");
-        if (error->code != HP__CODE__NONE || hp_rendezvous_open(&rendezvous, runtime_dir, error) < 0)
+        if (error->code != HP__CODE__NONE ||
+            hp_rendezvous_open(&rendezvous, settings->runtime_dir, settings->job, error) < 0)
             break;
         struct hp_talk agent = { .fd = find_agent(&rendezvous, pid, error) };
         hp_talk_send(agent.fd, HP_MESSAGE(ARRIVAL, arrival, arrival));
@@ -57,7 +58,12 @@ static Hp__Greeting *arrive(Hp__Arrival *arrival, const char *runtime_dir, pid_t
     return greeting;
 }
 
-static int print_greeting(Hp__Greeting greeting, const char *connection)
+static int print_to_stdout(const char *line)
+{
+    return hp_write_all(STDOUT_FILENO, line, strlen(line));
+}
+
+static int print_greeting(Hp__Greeting greeting, const char *connection, hp_greeting_printer *print)
 {
     struct hp_token token, proof;
 
@@ -67,7 +73,7 @@ static int print_greeting(Hp__Greeting greeting, const char *connection)
     }
     greeting.connection = (char *)connection;
     char *line = hp_greeting_line(&greeting);
-    int result = hp_write_all(STDOUT_FILENO, line, strlen(line));
+    int result = print(line);
     free(line);
     return result;
 }
@@ -100,7 +106,7 @@ static bool caller_has_gone(void)
     return poll(&(struct pollfd){ .fd = STDIN_FILENO, .events = POLLRDHUP }, 1, 0) > 0;
 }
 
-static int serve_login(pid_t pid, const struct hp_strings *assignments)
+static void serve_login(pid_t pid, const struct hp_strings *assignments, hp_greeting_printer *print)
 {
     struct hp_error error = { 0 };
     struct hp_settings settings;
@@ -110,8 +116,8 @@ static int serve_login(pid_t pid, const struct hp_strings *assignments)
 
     hp_settings_parse(&settings, assignments->at, assignments->count, &error);
     hp_traits_read_own(&traits);
-    arrival.inherited =
-        settings.bootstrap == HP_BOOTSTRAP_LOCAL ? hp_base_from_passwd() : hp_base_from_login();
+    bool has_shell = print == print_to_stdout && settings.bootstrap != HP_BOOTSTRAP_LOCAL;
+    arrival.inherited = has_shell ? hp_base_from_login() : hp_base_from_passwd();
     arrival.traits = &traits.message;
     arrival.settings = assignments->at;
     arrival.n_settings = assignments->count;
@@ -121,36 +127,45 @@ static int serve_login(pid_t pid, const struct hp_strings *assignments)
     arrival.resume = pid != 0;
     arrival.program = hp_program_path(0);
     arrival.program_stamp = hp_stamp_file(0, "/proc/self/exe");
-    Hp__Greeting *greeting = arrive(&arrival, settings.runtime_dir, pid, &channel, &error);
+    Hp__Greeting *greeting = arrive(&arrival, &settings, pid, &channel, &error);
 
     Hp__Greeting apology = HP__GREETING__INIT;
     if (error.code == HP__CODE__LOCAL)
         error.code = HP__CODE__NO_AGENT;
     Hp__Failure failure = hp_error_pack(&error);
     apology.failure = &failure;
-    if (print_greeting(greeting ? *greeting : apology, connection) == 0 && channel >= 0 && chdir("/") == 0)
+    if (print_greeting(greeting ? *greeting : apology, connection, print) == 0 && channel >= 0 &&
+        chdir("/") == 0)
         bridge(channel);
     hp_message_free(greeting);
     hp_message_free(arrival.inherited);
     free(arrival.program);
-    return 0;
+}
+
+bool hp_session_speaks(const char *version)
+{
+    if (strtol(version, NULL, 10) == HP_WIRE_VERSION)
+        return true;
+    fprintf(stderr, "hproxy-agent there is version %s, and the caller's is %s\n", HP_LOGIN_VERSION, version);
+    return false;
+}
+
+void hp_session_serve(char **words, size_t count, hp_greeting_printer *print)
+{
+    struct hp_strings assignments = { 0 };
+    pid_t pid = (pid_t)strtol(words[0], NULL, 10);
+
+    hp_strings_add_all(&assignments, words + 1, count - 1);
+    hp_title_set("hproxy-session");
+    serve_login(pid, &assignments, print);
+    hp_strings_free(&assignments);
 }
 
 int hp_session_main(char **words, size_t count)
 {
-    struct hp_strings assignments = { 0 };
-
-    if (count < 2 || strtol(words[0], NULL, 10) != HP_WIRE_VERSION) {
-        fprintf(stderr, "hproxy-agent there is version %s, and the caller's is %s\n", HP_LOGIN_VERSION,
-                words[0]);
-        return WRONG_VERSION;
-    }
-    if (caller_has_gone()) /* It gave up on slow rc files, and wants no agent now. */
-        return 0;
-    pid_t pid = (pid_t)strtol(words[1], NULL, 10);
-    hp_strings_add_all(&assignments, words + 2, count - 2);
-    hp_title_set("hproxy-session");
-    int status = serve_login(pid, &assignments);
-    hp_strings_free(&assignments);
-    return status;
+    if (!hp_session_speaks(words[0]) || count < 2)
+        return HP_WRONG_VERSION;
+    if (!caller_has_gone()) /* Else it gave up on slow rc files, and wants no agent now. */
+        hp_session_serve(words + 1, count - 1, print_to_stdout);
+    return 0;
 }

@@ -228,6 +228,12 @@ static void fall_back_on_ssh(struct hp_member *member)
     if (!session || !is_usable(session)) {
         if (tcp_failed && !(member->stalled && member->own_fault))
             log_in_again(member);
+    } else if (member->tcp_only) {
+        hp_time give_up_at = member->made_at + member->caller->settings.connect_timeout;
+        if (!member->welcomed && hp_timer_reached(&member->timer, give_up_at)) {
+            hp_fail(&member->gone, HP__CODE__LINK, "Slurm started its agent, but its port cannot be reached");
+            hp_timer_soon(&member->timer);
+        }
     } else if (session->state == HP__REPORT__STATE__ANSWERED &&
                (tcp_failed || hp_timer_reached(&member->timer, member->act_at + TCP_HEAD_START))) {
         session->state = HP__REPORT__STATE__OPENING;

@@ -282,6 +282,16 @@ static bool means_the_same_everywhere(const struct hp_login *login)
            strcasecmp(login->name->host, login->origin->node->host) != 0;
 }
 
+static enum way first_way(const struct hp_login *login)
+{
+    /* Any other agent that logged in through Slurm would start a step of its own. */
+    if (login->caller->settings.bootstrap == HP_BOOTSTRAP_SLURM)
+        return parent_seat(login) ? BY_INTRODUCTION : HERE;
+    if (parent_seat(login))
+        return HERE_BRIEFLY;
+    return means_the_same_everywhere(login) ? BY_ANYONE : HERE;
+}
+
 struct hp_login *hp_login_new(struct hp_origin *origin, struct hp_name *name, struct hp_member *member)
 {
     struct hp_login *login = hp_alloc(sizeof *login);
@@ -292,9 +302,7 @@ struct hp_login *hp_login_new(struct hp_origin *origin, struct hp_name *name, st
     login->name = name;
     login->member = member;
     hp_caller_set(&login->caller, name ? name->caller : member->login_caller);
-    try_another_way(login, parent_seat(login)                 ? HERE_BRIEFLY
-                           : means_the_same_everywhere(login) ? BY_ANYONE
-                                                              : HERE);
+    try_another_way(login, first_way(login));
     return login;
 }
 

@@ -245,6 +245,7 @@ void hp_member_logged_in(struct hp_member *member, const Hp__Answer *answer, str
     set_shares_home(member, answer->shares_home);
     member->named_relay = hp_matches_any(member->login_caller->settings.relays, member->host);
     member->introduced = !session;
+    member->tcp_only = answer->without_channel;
     if (session) {
         session->state = HP__REPORT__STATE__ANSWERED;
         hp_leg_lead_to(session, member);

@@ -124,7 +124,7 @@ void hp_start_send(struct hp_run *run)
     struct hp_member *member = run->member;
     const Hp__Request *request = run->call->caller->request;
     const struct hp_settings *settings = &run->call->caller->settings;
-    struct hp_strings argv = { 0 }, environment = { 0 };
+    struct hp_strings argv = { 0 }, environment = { 0 }, overrides = { 0 };
     Hp__Start start = HP__START__INIT;
 
     if (run->through_ssh) {
@@ -137,9 +137,13 @@ void hp_start_send(struct hp_run *run)
         hp_strings_add_all(&argv, request->argv, request->n_argv);
         start.command = request->command;
         start.directory = request->remote_directory;
-        start.overrides = request->overrides;
-        start.n_overrides = request->n_overrides;
+        hp_strings_add_all(&overrides, request->overrides, request->n_overrides);
     }
+    if (*request->index_variable)
+        hp_strings_take(&overrides,
+                        hp_format("%s=%zu", request->index_variable, request->first_index + run->index));
+    start.overrides = overrides.at;
+    start.n_overrides = overrides.count;
     start.argv = argv.at;
     start.n_argv = argv.count;
     start.environment = environment.at;
@@ -164,4 +168,5 @@ void hp_start_send(struct hp_run *run)
     hp_member_send(member, &frame);
     hp_strings_free(&argv);
     hp_strings_free(&environment);
+    hp_strings_free(&overrides);
 }

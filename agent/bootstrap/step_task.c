@@ -1,0 +1,140 @@
+#include "agent/bootstrap/step_task.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <unistd.h>
+
+#include "agent/bootstrap/session.h"
+#include "agent/child.h"
+#include "agent/scope.h"
+#include "system/job.h"
+#include "system/os.h"
+
+/* srun would take the job's variables for options, and then overwrite them. They pass it under this prefix.
+ */
+#define HIDDEN "HPROXY_HIDDEN_"
+enum { LONGEST_PIECE = 900 }; /* Slurm keeps lines whole only up to 1024 bytes. */
+
+static bool is_slurms(const char *variable)
+{
+    return hp_after(variable, "SLURM_") || hp_after(variable, "SRUN_");
+}
+
+void hp_step_become_srun(const Hp__Login *order)
+{
+    struct hp_strings argv = { 0 };
+
+    clearenv();
+    for (size_t i = 0; i < order->n_environment; i++) {
+        char *variable = order->environment[i];
+        if (is_slurms(variable) && !hp_job_variable_is_per_node(variable))
+            putenv(hp_format(HIDDEN "%s", variable));
+        if (!is_slurms(variable) ||
+            hp_matches_any("SLURM_JOB_ID=*,SLURM_JOB_NUM_NODES=*,SLURM_CONF*", variable))
+            putenv(variable);
+    }
+    hp_strings_split(&argv,
+                     "srun --job-name=hproxy --ntasks-per-node=1 --overlap --whole --mem=0 --cpu-bind=none "
+                     "--mpi=none --no-kill --kill-on-bad-exit=0 --wait=0 --export=ALL --chdir=/ --quiet "
+                     "/bin/sh -c",
+                     " ");
+    hp_strings_add_all(&argv, (char *[]){ HP_FIND_AGENT, order->agent_path, "--step", HP_LOGIN_VERSION }, 4);
+    execvp(argv.at[0], argv.at);
+    dprintf(STDERR_FILENO, "cannot run srun: %s\n", strerror(errno));
+    _exit(127);
+}
+
+/* Commands are to see the job as its script does, and not our step. */
+static void restore_jobs_variables(void)
+{
+    struct hp_strings kept = { 0 };
+
+    for (char **at = environ; *at; at++)
+        if (hp_after(*at, HIDDEN))
+            hp_strings_add(&kept, hp_after(*at, HIDDEN));
+        else if (!is_slurms(*at) || hp_job_variable_is_per_node(*at))
+            hp_strings_add(&kept, *at);
+    clearenv();
+    for (size_t i = 0; i < kept.count; i++) {
+        char *equals = strchr(kept.at[i], '=');
+        if (equals) {
+            *equals = '\0';
+            setenv(kept.at[i], equals + 1, 1);
+        }
+    }
+    hp_strings_free(&kept);
+}
+
+static const char *session_id;
+
+static int say_greeting(const char *line)
+{
+    line += strspn(line, "\n");
+    for (int length = 1; length > 0; line += length) {
+        length = (int)HP_MIN(strcspn(line, "\n"), LONGEST_PIECE);
+        if (dprintf(STDOUT_FILENO, "said\t%s\t%.*s\n", session_id, length, line) < 0)
+            return -1;
+    }
+    return 0;
+}
+
+/* The session's stdin stays silent, and closes when the task ends. */
+static void start_session(const struct hp_strings *words, const int *lifeline)
+{
+    session_id = words->at[1];
+    pid_t pid = fork();
+    if (pid == 0) {
+        signal(SIGCHLD, SIG_DFL);
+        dup2(lifeline[0], STDIN_FILENO);
+        hp_close_from(STDERR_FILENO + 1);
+        hp_session_serve(words->at + 2, words->count - 2, say_greeting);
+    }
+    if (pid <= 0)
+        dprintf(STDOUT_FILENO, "ended\t%s\n", session_id);
+    if (pid == 0)
+        _exit(0);
+}
+
+static void serve_requests(const char *node, const int *lifeline)
+{
+    char *line = NULL;
+
+    for (size_t size = 0; getline(&line, &size, stdin) > 0;) {
+        struct hp_strings words = { 0 };
+        hp_strings_split(&words, line, "\t\n");
+        if (words.count >= 3 && strcmp(words.at[0], node) == 0)
+            start_session(&words, lifeline);
+        hp_strings_free(&words);
+    }
+    free(line);
+}
+
+int hp_step_task_main(const char *version)
+{
+    const char *name = getenv("SLURMD_NODENAME"), *step = getenv("SLURM_STEP_ID");
+    const char *tasks = getenv("SLURM_STEP_NUM_TASKS");
+    int lifeline[2];
+
+    if (!hp_session_speaks(version))
+        return HP_WRONG_VERSION;
+    if (!name || !step || !tasks || pipe2(lifeline, O_CLOEXEC) < 0) {
+        fputs("hproxy-agent --step must be started by srun\n", stderr);
+        return 255;
+    }
+    char *node = hp_strdup(name);
+    dprintf(STDOUT_FILENO, "node\t%s\t%s\t%s\n", tasks, node, hp_host_name());
+    setenv(HP_STEP_VARIABLE, step, 1);
+    restore_jobs_variables();
+    hp_title_set("hproxy-step");
+    prctl(PR_SET_CHILD_SUBREAPER, 1); /* Without cgroups, Slurm knows only a task's descendants. */
+    signal(SIGCHLD, SIG_IGN);
+    hp_scope_found();
+    serve_requests(node, lifeline);
+    free(node);
+    return 0;
+}
