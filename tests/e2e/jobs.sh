@@ -22,7 +22,7 @@ submit() {
 
 # expect_success NAME
 expect_success() {
-    patience=60 wait_until test -s "$1/status"
+    patience=30 wait_until test -s "$1/status"
     [[ $(<"$1/status") == 0 ]] || fail "the job failed: $(<"$1/log")"
 }
 
@@ -176,7 +176,7 @@ simulate() {
     oar) variables=(OAR_JOB_ID=7 "OAR_NODEFILE=$PWD/nodes") ;;
     esac
     job_script "$@"
-    timeout 30 env "${variables[@]}" "$1/script"
+    env "${variables[@]}" "$1/script" &
 }
 
 each_hydra() {
