@@ -25,6 +25,8 @@
 #include "system/os.h"
 #include "system/talk.h"
 
+#define TRIM_EVERY (2 * HP_SECOND)
+
 struct hp_agent hp_agent;
 
 static int spare_fd = -1;
@@ -139,14 +141,26 @@ static void only_wake(int fd, short what, void *item)
     (void)item;
 }
 
+/* A burst of logins or output leaves free pages between the blocks still in use, which free keeps. */
+static void give_back_memory(hp_time now)
+{
+    static hp_time due;
+
+    if (now < due)
+        return;
+    malloc_trim(0);
+    due = now + TRIM_EVERY;
+}
+
 static void run_loop(void)
 {
     struct event *timer = hp_event_new(-1, 0, only_wake, NULL);
 
     for (;;) {
-        hp_agent_now();
+        hp_time now = hp_agent_now();
         hp_event_after(timer, hp_node_run(hp_agent.node));
         hp_connections_flush();
+        give_back_memory(now);
         if (hp_node_is_done(hp_agent.node))
             break;
         event_base_loop(hp_agent.loop, EVLOOP_ONCE);

@@ -16,11 +16,11 @@ enum { READ_SIZE = 2 * HP_CHUNK, TLS_RECORD = 16 << 10 };
 struct hp_connection {
     int fd;
     struct event *readable, *writable;
-    struct hp_entry in_unflushed;
+    struct hp_entry in_unflushed, in_freed;
     struct hp_link *link;
     struct hp_fds to_pass;
     int write_error;
-    bool reading, freed;
+    bool freed;
 
     SSL *tls;
     struct hp_tls_wire wire;
@@ -32,7 +32,7 @@ struct hp_connection {
     bool is_ssh_client;
 };
 
-static struct hp_list unflushed;
+static struct hp_list unflushed, freed; /* Whoever frees a connection may be inside its callback. */
 
 static const uint8_t *next_output(struct hp_connection *connection, size_t *length)
 {
@@ -77,10 +77,21 @@ void hp_connection_flush(struct hp_connection *connection)
     hp_event_want(connection->writable, length > 0);
 }
 
+static void destroy(struct hp_connection *connection)
+{
+    hp_list_remove(&connection->in_freed);
+    SSL_free(connection->tls);
+    hp_buffer_free(&connection->wire.out);
+    free(connection->ssh_connection);
+    free(connection);
+}
+
 void hp_connections_flush(void)
 {
     while (unflushed.count > 0)
         hp_connection_flush(HP_FIRST(&unflushed));
+    HP_EACH (struct hp_connection, connection, &freed, in_freed)
+        destroy(connection);
 }
 
 static void want_flush(void *item)
@@ -98,14 +109,6 @@ static void on_writable(int fd, short what, void *item)
     hp_connection_flush(item);
 }
 
-static void destroy(struct hp_connection *connection)
-{
-    SSL_free(connection->tls);
-    hp_buffer_free(&connection->wire.out);
-    free(connection->ssh_connection);
-    free(connection);
-}
-
 void hp_connection_free(struct hp_connection *connection)
 {
     if (!connection)
@@ -117,8 +120,7 @@ void hp_connection_free(struct hp_connection *connection)
     connection->freed = true;
     if (connection->on_free)
         connection->on_free(connection->item);
-    if (!connection->reading)
-        destroy(connection);
+    hp_list_append(&freed, &connection->in_freed, connection);
 }
 
 void hp_connection_on_free(struct hp_connection *connection, void (*callback)(void *item))
@@ -211,14 +213,10 @@ void hp_connection_read(struct hp_connection *connection)
     hp_time now = hp_agent_now();
     ssize_t got = recv(connection->fd, bytes, sizeof bytes, MSG_DONTWAIT);
 
-    connection->reading = true;
     if (got > 0)
         take(connection, bytes, (size_t)got, now);
     else if (got == 0 || errno != EAGAIN)
         end(connection, got == 0 ? connection->write_error : errno);
-    connection->reading = false;
-    if (connection->freed)
-        destroy(connection);
 }
 
 static void on_readable(int fd, short what, void *item)

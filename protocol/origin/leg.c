@@ -76,7 +76,10 @@ void hp_leg_closed(struct hp_leg *leg, const struct hp_error *error)
                 leg->is_session ? "the ssh session" : "the TCP link", leg->holder->host,
                 leg->state == HP__REPORT__STATE__OPENING ? "did not open" : "ended", error->why);
     if (member && leg == member->dial) {
-        member->refused |= error->code == HP__CODE__REFUSED && member->proven_by == leg->holder->incarnation;
+        /* Another dialler may have met a firewall; but where nothing is at stake, we take its word. */
+        bool credible =
+            member->proven_by == leg->holder->incarnation || member->runs.count + member->held.count == 0;
+        member->refused |= error->code == HP__CODE__REFUSED && credible;
         hp_heal_dial_failed(member);
     }
     leg_free(leg);
