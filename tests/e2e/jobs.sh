@@ -64,6 +64,9 @@ test_every_launcher_runs_in_a_slurm_job_without_ssh() {
     wait_until nothing_is_left
 }
 
+# calls_renew_the_login SESSIONS-BEFORE
+calls_renew_the_login() { hproxy n3 true && (($(pgrep -cx hproxy-session) > $1)); }
+
 use_the_step() {
     local agent
     expect_output "$(lines n1 n2 n3)" sh -c 'hproxy run @job hostname | cut -d " " -f 2 | sort'
@@ -81,7 +84,7 @@ use_the_step() {
 
     export HPROXY_LOGIN_LIFETIME=2
     agent=$(agent_on n3)
-    wait_until sh -c 'hproxy -v n3 true 2>&1 | grep -q answered'
+    wait_until calls_renew_the_login "$(pgrep -cx hproxy-session)"
     expect_equal 'the agent after a renewal' "$agent" "$(agent_on n3)"
     expect_equal 'steps at the end' 1 "$(steps)"
     expect_failure 'login.*refused.*not a node of this Slurm job' hproxy login true
