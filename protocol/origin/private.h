@@ -247,6 +247,11 @@ bool hp_run_send_input(struct hp_run *run); /* One frame, if there is one. */
 bool hp_run_takes_input(const struct hp_run *run);
 bool hp_run_is_sent(const struct hp_run *run);
 
+/* watch.c: these set the run's timer for what is not due yet. */
+void hp_watch_deadlines(struct hp_run *run);
+void hp_watch_suspect(struct hp_run *run);
+void hp_watch_send_notice(const struct hp_run *run, Hp__Event *notice);
+
 /* start.c */
 void hp_start_send(struct hp_run *run);
 

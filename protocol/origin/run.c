@@ -3,15 +3,12 @@
  * A run goes back from SENT to WAITING only when the target itself refuses the latest start. So a command
  * runs at most once, and the state says which outcome a failure has. */
 #include <inttypes.h>
-#include <stdarg.h>
-#include <stdio.h>
 #include <stdlib.h>
 
 #include "protocol/base/text.h"
 #include "protocol/origin/private.h"
 #include "protocol/seat/seat.h"
 
-#define SSH_FORM_SPEAKS_AFTER (30 * HP_SECOND) /* Its stderr is the command's. */
 #define EXIT_TRAVELS_WITHIN (3 * HP_SECOND)
 enum { MOST_NEW_AGENTS = 8 };
 
@@ -96,17 +93,6 @@ static Hp__Outcome outcome_of(const struct hp_run *run)
     return run->state == HP_RUN_SENT ? HP__OUTCOME__UNKNOWN : HP__OUTCOME__NOT_STARTED;
 }
 
-static void send_notice(const struct hp_run *run, Hp__Event *notice)
-{
-    const Hp__Request *request = request_of(run);
-    struct hp_seat *parent = hp_index_find(&run->call->origin->node->seat_index, request->parent_seat);
-
-    if (request->unheard && parent)
-        hp_seat_tell(parent, request->parent_command, HP_MESSAGE(NOTICE, notice, notice));
-    else if (run->call->client)
-        hp_link_send_message(run->call->client, run->index, HP_MESSAGE(NOTICE, notice, notice));
-}
-
 static void send_failure_as_notice(const struct hp_run *run)
 {
     Hp__Event notice = HP__EVENT__INIT;
@@ -114,7 +100,7 @@ static void send_failure_as_notice(const struct hp_run *run)
 
     notice.host = run->call->origin->node->host;
     notice.text = hp_format("reports: %s", description);
-    send_notice(run, &notice);
+    hp_watch_send_notice(run, &notice);
     free(notice.text);
     free(description);
 }
@@ -307,68 +293,6 @@ void hp_run_stop(struct hp_run *run, const struct hp_error *why)
     hp_run_control(run, HP_CONTROL_STOP);
 }
 
-HP_PRINTF(2) static void notify(struct hp_run *run, const char *format, ...)
-{
-    char text[200];
-    va_list arguments;
-    Hp__Event notice = HP__EVENT__INIT;
-
-    va_start(arguments, format);
-    vsnprintf(text, sizeof text, format, arguments);
-    va_end(arguments);
-    notice.host = run->host;
-    notice.text = text;
-    send_notice(run, &notice);
-}
-
-static void name_suspect(struct hp_run *run)
-{
-    const struct hp_member *member = run->member;
-    hp_time after =
-        HP_MAX(settings_of(run)->suspect_after, request_of(run)->ssh_form ? SSH_FORM_SPEAKS_AFTER : 0);
-
-    if (member->reachable && run->noticed) {
-        run->noticed = false;
-        notify(run, "answers again");
-    }
-    if (member->reachable || !member->welcomed || run->noticed ||
-        !hp_timer_reached(&run->timer, hp_reach_suspect_at(member, after)))
-        return;
-    run->noticed = true;
-    double silent = hp_seconds(now(run) - member->silent_since);
-    if (member->stalled && member->own_fault)
-        notify(run, "is stalled: silent for %.0f s, though its kernel answers; waiting", silent);
-    else
-        notify(run, "is suspect: silent for %.0f s; waiting up to %g s", silent,
-               hp_seconds(settings_of(run)->lost_after));
-}
-
-static void check_deadlines(struct hp_run *run)
-{
-    const struct hp_settings *settings = settings_of(run);
-    const struct hp_member *member = run->member;
-    struct hp_error error = { 0 };
-
-    if (settings->timeout > 0 && hp_timer_reached(&run->timer, run->began_at + settings->timeout)) {
-        struct hp_error timeout = { 0 };
-        hp_fail(&timeout, HP__CODE__TIMEOUT, "not done after %g s", hp_seconds(settings->timeout));
-        hp_run_stop(run, &timeout);
-    }
-    if (run->stop_by != HP_NEVER && (!hp_run_is_sent(run) || hp_timer_reached(&run->timer, run->stop_by)))
-        hp_fail(&error, HP__CODE__CANCELLED, "%s",
-                hp_run_is_sent(run) ? "its end was not confirmed" : "it had not begun");
-    else if (member && run->state < HP_RUN_STARTED &&
-             hp_timer_reached(&run->timer, run->waiting_since + settings->start_timeout))
-        hp_fail(&error, HP__CODE__SPAWN, "%s for %g s",
-                member->reachable ? "it has been starting" : "its agent has not answered",
-                hp_seconds(settings->start_timeout));
-    else if (member && !member->reachable && !member->stalled && member->welcomed &&
-             hp_timer_reached(&run->timer, member->cut_since + hp_member_patience(settings)))
-        hp_fail(&error, HP__CODE__LOST, "cut off for more than %g s", hp_seconds(settings->lost_after));
-    if (error.code != HP__CODE__NONE)
-        hp_run_fail(run, &error);
-}
-
 static void advance(void *item)
 {
     struct hp_run *run = item;
@@ -376,7 +300,7 @@ static void advance(void *item)
     if (run->in_queue.list && run->stop_by == HP_NEVER && !run->ended)
         return;
     if (!run->ended)
-        check_deadlines(run);
+        hp_watch_deadlines(run);
     if (!run->ended && !run->member) {
         find_member(run);
         run->waiting_since = now(run);
@@ -386,8 +310,8 @@ static void advance(void *item)
     if (!run->ended && hp_run_is_sent(run) && run->member->reachable)
         send_what_is_due(run);
     if (!run->ended && run->member) {
-        name_suspect(run);
-        check_deadlines(run);
+        hp_watch_suspect(run);
+        hp_watch_deadlines(run);
     }
     if (run->ended)
         finish(run);
@@ -497,7 +421,7 @@ void hp_run_receive(struct hp_run *run, const struct hp_frame *frame, const Hp__
     else if (kind == HP__MESSAGE__BODY_EXIT)
         exited(run, message->exit);
     else if (kind == HP__MESSAGE__BODY_NOTICE && request_of(run)->launcher_daemon)
-        send_notice(run, message->notice);
+        hp_watch_send_notice(run, message->notice);
     else if (kind == HP__MESSAGE__BODY_REFUSAL && run->state == HP_RUN_SENT && frame->offset == run->attempt)
         refused(run, message->refusal);
 }

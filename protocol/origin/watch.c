@@ -1,0 +1,80 @@
+/* Keeps the time for a run: names a host that has gone silent, and ends a run that has waited too long. */
+#include <stdarg.h>
+#include <stdio.h>
+
+#include "protocol/origin/private.h"
+
+#define SSH_FORM_SPEAKS_AFTER (30 * HP_SECOND) /* Its stderr is the command's. */
+
+void hp_watch_send_notice(const struct hp_run *run, Hp__Event *notice)
+{
+    const Hp__Request *request = run->call->caller->request;
+    struct hp_seat *parent = hp_index_find(&run->call->origin->node->seat_index, request->parent_seat);
+
+    if (request->unheard && parent)
+        hp_seat_tell(parent, request->parent_command, HP_MESSAGE(NOTICE, notice, notice));
+    else if (run->call->client)
+        hp_link_send_message(run->call->client, run->index, HP_MESSAGE(NOTICE, notice, notice));
+}
+
+HP_PRINTF(2) static void notify(struct hp_run *run, const char *format, ...)
+{
+    char text[200];
+    va_list arguments;
+    Hp__Event notice = HP__EVENT__INIT;
+
+    va_start(arguments, format);
+    vsnprintf(text, sizeof text, format, arguments);
+    va_end(arguments);
+    notice.host = run->host;
+    notice.text = text;
+    hp_watch_send_notice(run, &notice);
+}
+
+void hp_watch_suspect(struct hp_run *run)
+{
+    const struct hp_member *member = run->member;
+    hp_time after = HP_MAX(run->call->caller->settings.suspect_after,
+                           run->call->caller->request->ssh_form ? SSH_FORM_SPEAKS_AFTER : 0);
+
+    if (member->reachable && run->noticed) {
+        run->noticed = false;
+        notify(run, "answers again");
+    }
+    if (member->reachable || !member->welcomed || run->noticed ||
+        !hp_timer_reached(&run->timer, hp_reach_suspect_at(member, after)))
+        return;
+    run->noticed = true;
+    double silent = hp_seconds(hp_now(run->call->origin) - member->silent_since);
+    if (member->stalled && member->own_fault)
+        notify(run, "is stalled: silent for %.0f s, though its kernel answers; waiting", silent);
+    else
+        notify(run, "is suspect: silent for %.0f s; waiting up to %g s", silent,
+               hp_seconds(run->call->caller->settings.lost_after));
+}
+
+void hp_watch_deadlines(struct hp_run *run)
+{
+    const struct hp_settings *settings = &run->call->caller->settings;
+    const struct hp_member *member = run->member;
+    struct hp_error error = { 0 };
+
+    if (settings->timeout > 0 && hp_timer_reached(&run->timer, run->began_at + settings->timeout)) {
+        struct hp_error timeout = { 0 };
+        hp_fail(&timeout, HP__CODE__TIMEOUT, "not done after %g s", hp_seconds(settings->timeout));
+        hp_run_stop(run, &timeout);
+    }
+    if (run->stop_by != HP_NEVER && (!hp_run_is_sent(run) || hp_timer_reached(&run->timer, run->stop_by)))
+        hp_fail(&error, HP__CODE__CANCELLED, "%s",
+                hp_run_is_sent(run) ? "its end was not confirmed" : "it had not begun");
+    else if (member && run->state < HP_RUN_STARTED &&
+             hp_timer_reached(&run->timer, run->waiting_since + settings->start_timeout))
+        hp_fail(&error, HP__CODE__SPAWN, "%s for %g s",
+                member->reachable ? "it has been starting" : "its agent has not answered",
+                hp_seconds(settings->start_timeout));
+    else if (member && !member->reachable && !member->stalled && member->welcomed &&
+             hp_timer_reached(&run->timer, member->cut_since + hp_member_patience(settings)))
+        hp_fail(&error, HP__CODE__LOST, "cut off for more than %g s", hp_seconds(settings->lost_after));
+    if (error.code != HP__CODE__NONE)
+        hp_run_fail(run, &error);
+}
