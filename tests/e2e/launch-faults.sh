@@ -20,7 +20,11 @@ test_one_bad_host_is_named_and_the_others_are_served() {
     refusing) stop-sshd n2 && cause='cannot connect to n2: .*refused' ;;
     firewalled) firewall n2 drop && cause='cannot connect to n2: no answer' ;;
     silent) freeze n2 && cause='cannot connect to n2: no answer' ;;
-    overloaded) start-sshd n2 -o MaxStartups=1 && exec 3<>/dev/tcp/n2/22 && cause='cannot log in to n2: .*MaxStartups' ;;
+    overloaded)
+        start-sshd n2 -o MaxStartups=1
+        exec 3<>/dev/tcp/n2/22
+        cause='cannot log in to n2: .*MaxStartups'
+        ;;
     denying) start-sshd n2 -o AuthorizedKeysFile=none && cause='cannot log in to n2: .*denied' ;;
     hanging) echo '[[ $HOSTNAME != n2 ]] || sleep 100' >~/.bashrc && cause='cannot start an agent on n2: .* 3 s' ;;
     esac
@@ -32,7 +36,8 @@ test_one_bad_host_is_named_and_the_others_are_served() {
     expect_stderr_match '\[not started\]'
     expect_equal answers $'n1: n1\nn3: n3' "$(sort out)"
 }
-variants test_one_bad_host_is_named_and_the_others_are_served unknown refusing firewalled silent overloaded denying hanging
+variants test_one_bad_host_is_named_and_the_others_are_served \
+    unknown refusing firewalled silent overloaded denying hanging
 
 test_a_slow_login_is_waited_for_past_connect_timeout() {
     echo 'test -n "$HPROXY_PARENT" || sleep 3' >~/.bashrc

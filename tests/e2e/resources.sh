@@ -8,8 +8,10 @@ fill_disk() {
         ! cat /dev/zero >"$0/filler"; while touch "$0/filler$((files += 1))"; do :; done' "$2" 2>/dev/null
 }
 
-# forbid_forks NODE: as when the user has reached the limit on processes.
-forbid_forks() { { pids "$1" hproxy-agent && pids "$1" hproxy-shepherd; } | xargs -I {} prlimit --nproc=1: --pid {}; }
+# limit_processes NODE LIMIT: for its agent and shepherds. At 1, they cannot fork.
+limit_processes() {
+    { pids "$1" hproxy-agent && pids "$1" hproxy-shepherd; } | xargs -I {} prlimit --nproc="$2": --pid {}
+}
 
 # Starts sleepers on n1 until one fails, and captures that one.
 exhaust_descriptors() {
@@ -125,18 +127,22 @@ variants test_an_agent_out_of_descriptors_refuses_the_next_call_only login n1
 test_a_target_out_of_processes_refuses_the_next_call_only() {
     begin_echo other n1
     [[ $1 == busy ]] || hproxy n1 true
-    forbid_forks n1
+    limit_processes n1 1
     expect_failure 'cannot start the command on n1: cannot fork: .*\[not started\]' hproxy n1 true
     expect_agent_runs n2
     expect_echo_flows other
+    limit_processes n1 "$(ulimit -u)"
+    expect_agent_runs n1
     expect_echo_whole other
 }
 variants test_a_target_out_of_processes_refuses_the_next_call_only busy idle
 
 test_an_origin_out_of_processes_serves_the_hosts_that_it_has() {
     hproxy up n1
-    forbid_forks login
+    limit_processes login 1
     expect_agent_runs n1
     expect_failure 'n2.*cannot start a login: .*\[not started\]' hproxy run n2 true
     expect_output n2 hproxy n2 hostname
+    limit_processes login "$(ulimit -u)"
+    expect_agent_runs n2
 }
