@@ -96,7 +96,7 @@ static void take_result(struct call *call, size_t host, const Hp__Result *result
     if (result->failure && call->line->index_variable && call->display.failed && !call->hydra_told) {
         call->hydra_told = true; /* The other proxies would wait for this one for ever. */
         hp_outlets_drain();
-        hp_launcher_end_hydra(&call->line->words);
+        hp_launcher_call_failed(&call->line->words);
     }
 }
 
@@ -350,7 +350,7 @@ static int finish(struct call *call)
         break;
     }
     if (display->failed && !call->hydra_told)
-        hp_launcher_end_hydra(&call->line->words);
+        hp_launcher_call_failed(&call->line->words);
     if (display->interrupted && display->signal == display->interrupted && !display->failed)
         hp_signals_die_of(display->signal);
     hp_supply_close(&call->supply);

@@ -108,7 +108,7 @@ static void end_hydra(const struct hp_strings *words)
     free(program);
 }
 
-void hp_launcher_end_hydra(const struct hp_strings *words)
+void hp_launcher_call_failed(const struct hp_strings *words)
 {
     enum hp_launcher launcher = hp_launcher_of(words);
 

@@ -12,4 +12,4 @@ bool hp_launcher_discards_stderr(void);
 
 /* Sees to it that the user gets the cause, which is on our stderr. Hydra would then wait for ever for its
  * proxy: if our parent is that Hydra, and the user has left its own clean-up on, this ends it. */
-void hp_launcher_end_hydra(const struct hp_strings *words);
+void hp_launcher_call_failed(const struct hp_strings *words);
