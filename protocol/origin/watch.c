@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "protocol/origin/private.h"
+#include "protocol/seat/seat.h"
 
 #define SSH_FORM_SPEAKS_AFTER (30 * HP_SECOND) /* Its stderr is the command's. */
 
