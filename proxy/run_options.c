@@ -64,9 +64,9 @@ size_t hp_run_options_take(struct hp_command_line *line, char **words)
 
     for (size_t i = 0; i < HP_COUNT(options); i++) {
         const char *rest = hp_after(words[0], options[i].name);
-        if (!rest || (*rest && (*rest != '=' || options[i].is_on)))
+        if (!rest || (*rest && (*rest != '=' || !options[i].take)))
             continue;
-        if (options[i].is_on) {
+        if (!options[i].take) {
             *options[i].is_on = true;
             return 1;
         }

@@ -21,10 +21,8 @@ static const struct {
 
 static void need_ssh(struct hp_command_line *line, const char *option)
 {
-    static char reason[64];
-
     if (!line->needs_ssh)
-        line->needs_ssh = strncat(reason, option, sizeof reason - 1);
+        line->needs_ssh = hp_strdup(option);
 }
 
 static void pass_to_login(struct hp_command_line *line, const char *option, const char *value)
@@ -140,7 +138,7 @@ static void take_letter(struct hp_command_line *line, char letter, const char *v
         break;
     default:
         if (strchr(for_the_login, letter))
-            pass_to_login(line, option, value);
+            pass_to_login(line, option, strchr(with_value, letter) ? value : NULL);
         else if (!strchr(without_effect, letter))
             need_ssh(line, option);
     }
@@ -152,7 +150,7 @@ size_t hp_ssh_options_take(struct hp_command_line *line, char **words)
         if (*letter == 'b' && line->action == HP_RUN) { /* As in clush; ssh's is -o BindAddress here. */
             line->gather = true;
         } else if (!strchr(with_value, *letter)) {
-            take_letter(line, *letter, NULL);
+            take_letter(line, *letter, "");
         } else if (letter[1] || words[1]) {
             take_letter(line, *letter, letter[1] ? letter + 1 : words[1]);
             return letter[1] ? 1 : 2;

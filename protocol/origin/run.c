@@ -7,7 +7,6 @@
 
 #include "protocol/base/text.h"
 #include "protocol/origin/private.h"
-#include "protocol/seat/seat.h"
 
 #define EXIT_TRAVELS_WITHIN (3 * HP_SECOND)
 enum { MOST_NEW_AGENTS = 8 };
