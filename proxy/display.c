@@ -160,8 +160,11 @@ void hp_display_result(struct hp_display *display, size_t host, const Hp__Result
         display->troubles++;
         if (host < hosts->count)
             display->hosts[host].trouble = hp_message_copy(result);
-        if (!bystander && (display->troubles_told++ < MOST_TROUBLES_TOLD || host >= hosts->count))
+        bool is_urgent = !bystander && (result->failure || result->signal);
+        if ((is_urgent && display->troubles_told < MOST_TROUBLES_TOLD) || host >= hosts->count) {
+            display->troubles_told++;
             hp_trouble_tell("", name, result);
+        }
     }
     if (bystander)
         return;
@@ -236,7 +239,7 @@ static void tell_group(size_t first, const char *folded, size_t count, void *con
 
     (void)count;
     if (display->hosts[first].trouble)
-        hp_trouble_tell("  ", folded, display->hosts[first].trouble);
+        hp_trouble_tell(display->troubles > 1 ? "  " : "", folded, display->hosts[first].trouble);
 }
 
 void hp_display_end(struct hp_display *display)
@@ -248,10 +251,10 @@ void hp_display_end(struct hp_display *display)
         hp_json_end();
     for (enum hp_stream stream = HP_STDOUT; line->gather && stream <= HP_STDERR; stream++)
         hp_groups_show(&line->hosts, compare_output, print_group, &(struct gathering){ display, stream });
-    if (display->troubles > 1 && line->hosts.count > 1) {
+    if (display->troubles > 1 && line->hosts.count > 1)
         hp_say("%zu of %zu hosts did not succeed:", display->troubles, line->hosts.count);
+    if (display->troubles > 1 || display->troubles > display->troubles_told)
         hp_groups_show(&line->hosts, compare_troubles, tell_group, display);
-    }
     for (size_t i = 0; i < line->hosts.count; i++) {
         hp_message_free(display->hosts[i].trouble);
         hp_spool_clear(&display->hosts[i].kept[HP_STDOUT]);

@@ -55,7 +55,7 @@ test_fail_fast_ends_the_rest_and_gives_the_first_status() {
     capture hproxy run --fail-fast 'n[1-3]' "cd $scratch; if [ \$HPROXY_NODE = n2 ]; then
         until [ -s n1 ] && [ -s n3 ]; do sleep 0.01; done; exit 1; fi; echo \$\$ >\$HPROXY_NODE; exec sleep 3600"
     expect_status 1
-    expect_stderr_match 'n2 exited with status 1.*cut short on n\[1,3\]: n2 failed first'
+    expect_stderr_match 'cut short on n\[1,3\]: n2 failed first.*n2 exited with status 1'
     gone "$(<n1)" "$(<n3)"
 }
 
@@ -91,7 +91,7 @@ test_the_summary_groups_failures_by_cause() {
     expect_status 7
     expect_equal summary "$(lines 'hproxy: 13 of 14 hosts did not succeed:' \
         'hproxy:   the command on n[2-12] exited with status 3' \
-        'hproxy:   the command on n[13-14] exited with status 7')" "$(tail -n +9 err)"
+        'hproxy:   the command on n[13-14] exited with status 7')" "$(<err)"
 }
 
 test_output_cannot_forge_a_label() {
@@ -102,7 +102,7 @@ test_output_cannot_forge_a_label() {
 
 test_a_terminal_is_shown_which_hosts_are_awaited() {
     script -qfec "hproxy run n[1-4] '[ \$HPROXY_NODE = n1 ] || until [ -e $scratch/go ]; do sleep 0.05; done; echo x'" screen </dev/null >/dev/null &
-    wait_until grep -qsF '1 of 4 done; waiting for n[2-4]' screen
+    wait_until grep -qsF '1 of 4 done, 0 failed; waiting for n[2-4]' screen
     touch go
     wait $!
     expect_equal 'lines, once erased text is gone' "$(seq -f 'n%g: x' 4)" "$(sed -n 's/.*\x1b\[K//; s/\r$//; /^n/p' screen | sort)"
