@@ -189,8 +189,9 @@ hp_time hp_display_progress(const struct hp_display *display)
             awaited[count++] = hosts->at[i];
     char *folded = hp_hosts_fold(awaited, count);
     char *bar = display->supply ? hp_supply_bar(display->supply) : hp_strdup("");
-    char *text = hp_format("%s%zu of %zu done; waiting for %s%s", bar, display->finished, hosts->count,
-                           folded, count + display->finished < hosts->count ? ",..." : "");
+    char *text =
+        hp_format("%s%zu of %zu done, %zu failed; waiting for %s%s", bar, display->finished, hosts->count,
+                  display->troubles, folded, count + display->finished < hosts->count ? ",..." : "");
     hp_progress_show(text);
     free(text);
     free(bar);
