@@ -20,6 +20,8 @@ set(CMAKE_C_EXTENSIONS OFF)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME main)
+set(private_folder libexec/hproxy) # Beside bin, in every tree: system/installation.c counts on it.
 
 include(GNUInstallDirs)
 include(CheckCSourceCompiles)
@@ -52,6 +54,7 @@ add_custom_command(
 function(add_folder folder)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.c)
   list(FILTER sources EXCLUDE REGEX "/(main|sanitizer_options)\\.c$")
+  list(REMOVE_ITEM sources "" ${private_sources})
   add_library(${folder} STATIC ${sources} ${ARGN})
 endfunction()
 
@@ -67,6 +70,51 @@ function(pin_libraries target)
   target_link_options(${target} PRIVATE LINKER:--disable-new-dtags LINKER:-rpath,${path})
 endfunction()
 
+# add_private(PROGRAM|MODULE NAME FOLDER [NEEDS pkg-config-name...] [LINKS target...] [COMPONENT name])
+# Builds libexec/hproxy/NAME, or NAME.so, from a folder's sources, which keeps their libraries out of hproxy and
+# the agent. Unit tests get the same code from the library NAME-code. With a COMPONENT it is optional: it can
+# be packaged apart, and is left out where its libraries are absent.
+function(add_private kind name folder)
+  cmake_parse_arguments(its "" COMPONENT "NEEDS;LINKS" ${ARGN})
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.c)
+  set(private_sources ${private_sources} ${sources} PARENT_SCOPE)
+  if(NOT its_COMPONENT)
+    set(its_COMPONENT ${CMAKE_INSTALL_DEFAULT_COMPONENT_NAME})
+    set(required REQUIRED)
+  endif()
+  if(its_NEEDS)
+    pkg_check_modules(${name} ${required} IMPORTED_TARGET ${its_NEEDS})
+    if(NOT ${name}_FOUND)
+      list(JOIN its_NEEDS " and " needs)
+      message(STATUS "Left out: ${name}, which needs ${needs}")
+      return()
+    endif()
+    list(APPEND its_LINKS PkgConfig::${name})
+  endif()
+  set(libraries ${its_LINKS} system protocol PkgConfig::PROTOBUF_C)
+
+  if(kind STREQUAL "MODULE")
+    add_library(${name} MODULE ${sources})
+  else()
+    add_executable(${name} ${sources} ${sanitizer_options})
+  endif()
+  target_link_libraries(${name} PRIVATE ${libraries})
+  pin_libraries(${name} ${${name}_LINK_LIBRARIES} ${PROTOBUF_C_LINK_LIBRARIES})
+  set_target_properties(${name} PROPERTIES PREFIX ""
+    RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${private_folder}
+    LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${private_folder})
+  install(TARGETS ${name} DESTINATION ${private_folder} COMPONENT ${its_COMPONENT})
+
+  list(FILTER sources EXCLUDE REGEX "/main\\.c$")
+  if(sources)
+    add_library(${name}-code STATIC EXCLUDE_FROM_ALL ${sources})
+    target_link_libraries(${name}-code PUBLIC ${libraries})
+    set(private_code ${private_code} ${name}-code PARENT_SCOPE)
+  endif()
+endfunction()
+
+# The private programs and modules.
+
 add_folder(protocol ${generated}/protocol/hproxy.pb-c.c)
 target_include_directories(protocol PUBLIC ${PROJECT_SOURCE_DIR})
 target_include_directories(protocol SYSTEM PUBLIC ${generated} ${PROTOBUF_C_INCLUDE_DIRS})
@@ -80,6 +128,7 @@ target_include_directories(proxy SYSTEM PUBLIC ${CLIENT_LIBS_INCLUDE_DIRS})
 
 add_executable(hproxy-agent agent/main.c ${sanitizer_options})
 target_link_libraries(hproxy-agent PRIVATE agent protocol PkgConfig::PROTOBUF_C)
+set_target_properties(hproxy-agent PROPERTIES ENABLE_EXPORTS ON) # For its modules.
 pin_libraries(hproxy-agent ${AGENT_LIBS_LINK_LIBRARIES} ${PROTOBUF_C_LINK_LIBRARIES})
 
 add_executable(hproxy proxy/main.c ${sanitizer_options})
@@ -103,6 +152,7 @@ install(TARGETS hproxy hproxy-agent)
 install(FILES ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/hproxy-ssh TYPE BIN)
 
 if(HPROXY_TESTS)
+  link_libraries(${private_code})
   enable_testing()
   add_subdirectory(tests)
 else()
