@@ -23,13 +23,14 @@
 
 ## Declaring tests
 
-# bed lab NODES [SECONDS] | bed local [SECONDS]: the bed and time limit of the tests that follow.
+# bed lab|guest NODES [SECONDS] | bed local [SECONDS]: the bed and time limit of the tests that follow.
 #   lab    the cluster of tests/lab/lab, as alice on its login node; needs root
+#   guest  local agents, as alice in the machine of tests/lab/guest, which has RDMA; see guest-lib.sh
 #   local  agents on this machine, one per host name; needs neither root nor sshd
 bed() {
     assign_bed
     case $1 in
-    lab) current_bed="lab $2 ${3:-60}" ;;
+    lab | guest) current_bed="$1 $2 ${3:-60}" ;;
     local) current_bed="local 0 ${2:-60}" ;;
     esac
 }
