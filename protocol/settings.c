@@ -81,7 +81,7 @@ static const char *parse_ports(const struct hp_setting *setting, const char *tex
     return NULL;
 }
 
-static const char *parse_time(const struct hp_setting *setting, const char *text, void *value)
+hp_time hp_duration_parse(const char *text)
 {
     static const struct {
         const char *name;
@@ -95,15 +95,22 @@ static const char *parse_time(const struct hp_setting *setting, const char *text
 
     for (size_t i = 0; digits > 0 && unit == text + digits && i < HP_COUNT(units); i++) {
         double seconds = number * units[i].seconds;
-        if (strcasecmp(unit + strspn(unit, " \t"), units[i].name) != 0 || seconds > ten_years)
-            continue;
-        hp_time time = (hp_time)(seconds * (double)HP_SECOND);
-        if (time < setting->least)
-            return setting->least > HP_SECOND ? "a time of at least 2s" : "a time above zero";
-        *(hp_time *)value = time;
-        return NULL;
+        if (strcasecmp(unit + strspn(unit, " \t"), units[i].name) == 0 && seconds <= ten_years)
+            return (hp_time)(seconds * (double)HP_SECOND);
     }
-    return "a time such as 30, 1.5s, 200ms, 5m or 12h";
+    return -1;
+}
+
+static const char *parse_time(const struct hp_setting *setting, const char *text, void *value)
+{
+    hp_time time = hp_duration_parse(text);
+
+    if (time < 0)
+        return "a time such as 30, 1.5s, 200ms, 5m or 12h";
+    if (time < setting->least)
+        return setting->least > HP_SECOND ? "a time of at least 2s" : "a time above zero";
+    *(hp_time *)value = time;
+    return NULL;
 }
 
 #define FIELD(name) offsetof(struct hp_settings, name)

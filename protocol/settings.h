@@ -50,5 +50,7 @@ int hp_settings_parse(struct hp_settings *settings, char *const *assignments, si
 bool hp_settings_allow_ssh(const struct hp_settings *settings); /* As the way in, or behind Slurm. */
 bool hp_assignment_has(const char *assignment, unsigned flag);
 
+hp_time hp_duration_parse(const char *text); /* Such as 30, 1.5s or 5m; -1 for anything else. */
+
 /* The RLIMIT_* numbers that a raise-limits value names, as bits; -1 if it names something else. */
 int hp_limits_parse(const char *text);

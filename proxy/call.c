@@ -16,7 +16,6 @@
 #include "proxy/inlet.h"
 #include "proxy/launcher.h"
 #include "proxy/outlet.h"
-#include "proxy/report.h"
 #include "proxy/request.h"
 #include "proxy/signals.h"
 #include "proxy/system_ssh.h"
@@ -27,10 +26,13 @@ enum { MOST_AGENTS = 10, FIRST_READ_SIZE = 4096, READ_SIZE = 2 * HP_CHUNK };
 
 struct host {
     struct hp_sink outputs[HP_OUTPUTS];
+    bool finished;
 };
 
-struct call {
+struct hp_call {
     const struct hp_command_line *line;
+    struct hp_listener listener;
+    struct hp_wait wait;
     struct hp_display display;
     struct hp_inlet inlet;
     struct hp_supply supply;
@@ -45,7 +47,7 @@ struct call {
     bool heard, ordered, unsent, done, retry, hydra_told;
 };
 
-static void order(struct call *call, int byte)
+static void order(struct hp_call *call, int byte)
 {
     static uint64_t offset;
     uint8_t payload = (uint8_t)byte;
@@ -57,7 +59,7 @@ static void order(struct call *call, int byte)
     hp_link_send(call->agent, &frame, NULL);
 }
 
-static void acknowledge(struct call *call, size_t host, enum hp_stream stream)
+static void acknowledge(struct hp_call *call, size_t host, enum hp_stream stream)
 {
     struct hp_sink *sink = &call->hosts[host].outputs[stream];
 
@@ -70,7 +72,7 @@ static void acknowledge(struct call *call, size_t host, enum hp_stream stream)
             NULL);
 }
 
-static void hand_over_if_ssh_could_do_it(const struct call *call, const struct hp_error *error)
+static void hand_over_if_ssh_could_do_it(const struct hp_call *call, const struct hp_error *error)
 {
     const struct hp_command_line *line = call->line;
     bool needs_prompt = error->code == HP__CODE__DENIED || error->code == HP__CODE__KEY_UNKNOWN;
@@ -86,13 +88,18 @@ static void hand_over_if_ssh_could_do_it(const struct call *call, const struct h
     hp_ssh_hand_over(line, error->why);
 }
 
-static void take_result(struct call *call, size_t host, const Hp__Result *result)
+static void take_result(struct hp_call *call, size_t host, const Hp__Result *result)
 {
     if (result->failure && result->outcome == HP__OUTCOME__NOT_STARTED) {
         struct hp_error error = hp_error_unpack(result->failure);
         hand_over_if_ssh_could_do_it(call, &error);
     }
-    hp_display_result(&call->display, host, result);
+    if (host < call->line->hosts.count)
+        call->hosts[host].finished = true;
+    if (call->listener.result)
+        call->listener.result(call->listener.context, host, result);
+    else
+        hp_display_result(&call->display, host, result);
     if (result->failure && call->line->index_variable && call->display.failed && !call->hydra_told) {
         call->hydra_told = true; /* The other proxies would wait for this one for ever. */
         hp_outlets_drain();
@@ -101,7 +108,7 @@ static void take_result(struct call *call, size_t host, const Hp__Result *result
 }
 
 /* Ends the call from our side, with a result for each host that has none. */
-static void give_up(struct call *call, const struct hp_error *error, Hp__Outcome outcome)
+static void give_up(struct hp_call *call, const struct hp_error *error, Hp__Outcome outcome)
 {
     Hp__Failure failure = hp_error_pack(error);
     Hp__Result result = HP__RESULT__INIT;
@@ -115,13 +122,13 @@ static void give_up(struct call *call, const struct hp_error *error, Hp__Outcome
         result.outcome = host->outputs[HP_STDOUT].consumed + host->outputs[HP_STDERR].consumed > 0
                              ? HP__OUTCOME__STARTED
                              : outcome;
-        if (i >= call->line->hosts.count || !call->display.hosts[i].finished)
+        if (!host->finished)
             take_result(call, i, &result);
     }
 }
 
 /* A source that cannot be read is no host's failure. The agent sees us go, and cleans up. */
-static void answer_fetch(struct call *call, uint64_t feed, const Hp__Fetch *fetch)
+static void answer_fetch(struct hp_call *call, uint64_t feed, const Hp__Fetch *fetch)
 {
     struct hp_error error = { 0 };
 
@@ -132,7 +139,7 @@ static void answer_fetch(struct call *call, uint64_t feed, const Hp__Fetch *fetc
     call->done = true;
 }
 
-static void take_message(struct call *call, size_t host, const Hp__Message *message)
+static void take_message(struct hp_call *call, size_t host, const Hp__Message *message)
 {
     struct hp_error error;
 
@@ -144,13 +151,16 @@ static void take_message(struct call *call, size_t host, const Hp__Message *mess
         hp_display_event(message->event);
         break;
     case HP__MESSAGE__BODY_NOTICE:
-        hp_say("%s %s", message->notice->host, message->notice->text);
+        if (call->listener.notice)
+            call->listener.notice(call->listener.context, message->notice);
+        else
+            hp_say("%s %s", message->notice->host, message->notice->text);
         break;
     case HP__MESSAGE__BODY_FETCH:
         answer_fetch(call, host, message->fetch);
         break;
     case HP__MESSAGE__BODY_STATUS:
-        hp_report_status(message->status, call->line->json);
+        call->listener.status(call->listener.context, message->status);
         break;
     case HP__MESSAGE__BODY_REFUSAL:
         error = hp_error_unpack(message->refusal->failure);
@@ -166,19 +176,23 @@ static void take_message(struct call *call, size_t host, const Hp__Message *mess
 static void on_frame(void *owner, const struct hp_frame *frame, const Hp__Message *message,
                      struct hp_path *path)
 {
-    struct call *call = owner;
+    struct hp_call *call = owner;
 
     (void)path;
     call->heard = true;
     if (message) {
         take_message(call, frame->id, message);
     } else if (frame->stream == HP_STDIN) {
-        hp_inlet_credit(&call->inlet, frame, call->agent);
+        hp_inlet_credit(&call->inlet, frame);
     } else if (frame->type == HP_FRAME_DATA) {
-        hp_display_output(&call->display, frame->id, frame->stream, frame->payload, frame->length);
+        if (call->listener.output)
+            call->listener.output(call->listener.context, frame->id, frame->stream, frame->payload,
+                                  frame->length);
+        else
+            hp_display_output(&call->display, frame->id, frame->stream, frame->payload, frame->length);
         call->hosts[frame->id].outputs[frame->stream].consumed += frame->length;
         acknowledge(call, frame->id, frame->stream);
-    } else if (frame->stream == HP_STDOUT && hp_display_is_direct(&call->display)) {
+    } else if (frame->stream == HP_STDOUT && !call->listener.output && hp_display_is_direct(&call->display)) {
         hp_outlet_end_stdout();
     }
 }
@@ -188,7 +202,7 @@ static void on_closed(void *owner, const struct hp_error *error)
     give_up(owner, error, HP__OUTCOME__UNKNOWN);
 }
 
-static void read_agent(struct call *call)
+static void read_agent(struct hp_call *call)
 {
     struct hp_buffer *inbox = hp_link_inbox(call->agent);
     ssize_t got = recv(call->fd, hp_buffer_reserve(inbox, call->read_size), call->read_size, MSG_DONTWAIT);
@@ -209,7 +223,7 @@ static void read_agent(struct call *call)
 }
 
 /* Returns whether some is left. A failure shows when we next read. */
-static bool write_agent(struct call *call)
+static bool write_agent(struct hp_call *call)
 {
     size_t length;
 
@@ -223,11 +237,11 @@ static bool write_agent(struct call *call)
     return false;
 }
 
-static void tend_outlets(struct call *call)
+static void tend_outlets(struct hp_call *call)
 {
     hp_outlets_flush();
     for (enum hp_stream stream = HP_STDOUT; stream <= HP_STDERR; stream++) {
-        if (hp_outlet_error(stream) && !call->output_closed[stream]) {
+        if (hp_outlet_error(stream) && !call->output_closed[stream] && !call->listener.output) {
             call->output_closed[stream] = true;
             order(call, stream == HP_STDOUT ? HP_CONTROL_CLOSE_STDOUT : HP_CONTROL_CLOSE_STDERR);
         }
@@ -239,24 +253,52 @@ static void tend_outlets(struct call *call)
     }
 }
 
-static hp_time time_to_stop(const struct call *call)
+static hp_time time_to_stop(const struct hp_call *call)
 {
     return 2 * call->line->config.settings.kill_grace + AGENT_ANSWERS_WITHIN;
 }
 
-static void take_signal(struct call *call, int signal)
+void hp_call_signal(struct hp_call *call, int signal)
 {
-    if (hp_control_ends_command((uint8_t)signal)) {
-        if (call->display.interrupted ||
-            call->line->action > HP_RUN) /* The agent sees us go, and cleans up. */
-            hp_signals_die_of(signal);
-        call->display.interrupted = signal;
-        call->stop_by = hp_clock() + time_to_stop(call);
-    }
+    if (hp_control_ends_command((uint8_t)signal))
+        call->stop_by = HP_MIN(call->stop_by, hp_clock() + time_to_stop(call));
     order(call, signal);
 }
 
-static bool request_is_unread(const struct call *call)
+static void take_signal(struct hp_call *call, int signal)
+{
+    if (call->listener.signal && call->listener.signal(call->listener.context, signal))
+        return;
+    if (hp_control_ends_command((uint8_t)signal)) {
+        /* The agent sees us go, and cleans up. */
+        if (call->display.interrupted || !hp_runs_commands(call->line) || call->listener.result)
+            hp_signals_die_of(signal);
+        call->display.interrupted = signal;
+    }
+    hp_call_signal(call, signal);
+}
+
+void hp_call_send(struct hp_call *call, const void *bytes, size_t length)
+{
+    hp_buffer_add(&call->inlet.given, bytes, length);
+}
+
+size_t hp_call_unsent(const struct hp_call *call)
+{
+    return call->inlet.given.length;
+}
+
+void hp_call_end_input(struct hp_call *call)
+{
+    call->inlet.all_given = true;
+}
+
+void hp_call_leave(struct hp_call *call)
+{
+    call->done = true;
+}
+
+static bool request_is_unread(const struct hp_call *call)
 {
     int unread = 0;
 
@@ -264,7 +306,7 @@ static bool request_is_unread(const struct call *call)
 }
 
 /* The agent keeps the call's deadlines. These are for when it is stopped itself. */
-static void check_deadlines(struct call *call)
+static void check_deadlines(struct hp_call *call)
 {
     hp_time now = hp_clock();
     struct hp_error error = { 0 };
@@ -285,19 +327,31 @@ static void check_deadlines(struct call *call)
     give_up(call, &error, request_is_unread(call) ? HP__OUTCOME__NOT_STARTED : HP__OUTCOME__UNKNOWN);
 }
 
-static void converse(struct call *call)
+static void prepare_to_wait(struct hp_call *call)
 {
-    for (bool backlog = write_agent(call); !call->done; backlog = !call->done && write_agent(call)) {
+    if (call->listener.tend) {
+        call->listener.tend(call->listener.context, call, &call->wait);
+        tend_outlets(call);
+    }
+    hp_inlet_send_given(&call->inlet, call->agent);
+}
+
+static void converse(struct hp_call *call)
+{
+    while (!call->done && (prepare_to_wait(call), !call->done)) {
+        bool backlog = write_agent(call);
         hp_time deadline = HP_MIN(call->accept_by, HP_MIN(call->stop_by, call->timeout_by));
-        hp_time progress_at = hp_display_progress(&call->display);
+        hp_time wake_at = call->listener.result ? call->wait.deadline : hp_display_progress(&call->display);
         struct pollfd fds[] = {
             { .fd = call->fd, .events = (short)(POLLIN | (backlog ? POLLOUT : 0)) },
             { .fd = hp_signals_fd(), .events = POLLIN },
             hp_inlet_poll(&call->inlet, &deadline),
             hp_outlet_poll(HP_STDOUT),
             hp_outlet_poll(HP_STDERR),
+            call->wait.also,
         };
-        poll(fds, HP_COUNT(fds), hp_poll_timeout(HP_MIN(deadline, progress_at)));
+        poll(fds, HP_COUNT(fds), hp_poll_timeout(HP_MIN(deadline, wake_at)));
+        call->wait.also = fds[HP_COUNT(fds) - 1];
         if (fds[0].revents & ~POLLOUT)
             read_agent(call);
         if (fds[1].revents)
@@ -310,7 +364,7 @@ static void converse(struct call *call)
     }
 }
 
-static void try_agent(struct call *call, bool has_stdin, bool last_try)
+static void try_agent(struct hp_call *call, bool has_stdin, bool last_try)
 {
     static const struct hp_link_owner callbacks = { .received = on_frame, .closed = on_closed };
     struct hp_error error = { 0 };
@@ -322,8 +376,6 @@ static void try_agent(struct call *call, bool has_stdin, bool last_try)
         hp_request_send(call->line, has_stdin, call->supply.size, call->agent);
         converse(call);
         hp_link_free(call->agent);
-    } else if (error.code == HP__CODE__NONE && call->line->action == HP_STATUS) {
-        hp_report_status(NULL, call->line->json);
     }
     if (call->retry && call->display.interrupted)
         hp_signals_die_of(call->display.interrupted);
@@ -334,12 +386,18 @@ static void try_agent(struct call *call, bool has_stdin, bool last_try)
     hp_close(&call->fd);
 }
 
-static int finish(struct call *call)
+static bool uses_display(const struct hp_call *call)
+{
+    return !call->listener.output || !call->listener.result;
+}
+
+static int finish(struct hp_call *call)
 {
     struct hp_display *display = &call->display;
 
     hp_signals_unblock();
-    hp_display_end(display);
+    if (uses_display(call))
+        hp_display_end(display);
     hp_outlets_drain();
     for (enum hp_stream stream = HP_STDOUT; stream <= HP_STDERR; stream++) {
         if (hp_outlet_error(stream) == 0 || hp_outlet_error(stream) == EPIPE)
@@ -354,16 +412,21 @@ static int finish(struct call *call)
     if (display->interrupted && display->signal == display->interrupted && !display->failed)
         hp_signals_die_of(display->signal);
     hp_supply_close(&call->supply);
+    hp_buffer_free(&call->inlet.given);
     free(call->hosts);
     return display->status;
 }
 
-int hp_call(const struct hp_command_line *line)
+int hp_call(const struct hp_command_line *line, const struct hp_listener *listener)
 {
     const struct hp_settings *settings = &line->config.settings;
-    bool has_stdin = hp_request_has_stdin(line);
-    struct call call = {
+    bool gives_input = listener && listener->gives_input,
+         has_stdin = gives_input || hp_request_has_stdin(line);
+    struct hp_call call = {
         .line = line,
+        .listener = listener ? *listener : (struct hp_listener){ 0 },
+        .wait = { .also.fd = -1, .deadline = HP_NEVER },
+        .inlet.is_given = gives_input,
         .display = { .line = line, .supply = line->action == HP_COPY ? &call.supply : NULL },
         .hosts = hp_alloc(HP_MAX(line->hosts.count, 1) * sizeof *call.hosts),
         .window = hp_output_window(line->hosts.count),
@@ -371,7 +434,8 @@ int hp_call(const struct hp_command_line *line)
         .stop_by = HP_NEVER,
     };
 
-    hp_display_begin(&call.display);
+    if (uses_display(&call))
+        hp_display_begin(&call.display);
     if (line->action == HP_COPY)
         hp_supply_open(&call.supply, line);
     if (has_stdin && line->window > 0 && line->window < line->hosts.count)

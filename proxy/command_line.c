@@ -5,29 +5,16 @@
 
 #include "proxy/fatal.h"
 #include "proxy/hosts/hosts.h"
-#include "proxy/run_options.h"
+#include "proxy/options.h"
 #include "proxy/scheduler_form.h"
 #include "proxy/ssh_options.h"
 
-static const char *const subcommands[] = {
-    [HP_COPY] = "copy",   [HP_RUN] = "run",       [HP_UP] = "up",         [HP_DOWN] = "down",
-    [HP_HOSTS] = "hosts", [HP_STATUS] = "status", [HP_CONFIG] = "config",
-};
-
 static bool take_switch(struct hp_command_line *line, const char *word)
 {
-    bool reports = line->action == HP_STATUS || line->action == HP_CONFIG;
-
     if (strcmp(word, "--help") == 0)
-        line->action = HP_HELP;
+        line->wants_help = true;
     else if (strcmp(word, "--version") == 0)
-        line->action = HP_SHOW_VERSION;
-    else if (strcmp(word, "--json") == 0 && reports)
-        line->json = true;
-    else if (line->action == HP_HOSTS && hp_hosts_form_choose(&line->hosts_form, word))
-        return true;
-    else if (strcmp(word, "--force") == 0 && line->action == HP_DOWN)
-        line->force = true;
+        line->wants_version = true;
     else if (strcmp(word, "--verbose") == 0)
         hp_config_choose(&line->config, "verbose", "1", word);
     else /* Slurm tells Hydra to pass this to whatever starts its proxies. */
@@ -40,14 +27,12 @@ static size_t take_long_option(struct hp_command_line *line, char **words)
 {
     const char *name = words[0] + 2, *equals = strchr(name, '=');
     const struct hp_setting *setting = hp_setting_find(name, strcspn(name, "="));
-    size_t taken = line->action == HP_RUN ? hp_run_options_take(line, words) : 0;
 
-    if (taken > 0)
-        return taken;
     if (take_switch(line, words[0]))
         return 1;
     if (!setting)
-        hp_fatal("there is no option %s; `hproxy --help` lists them", words[0]);
+        hp_fatal("there is no option %s; `hproxy %s%s--help` lists them", words[0],
+                 line->subcommand ? line->subcommand->name : "", line->subcommand ? " " : "");
     if (!equals && !words[1])
         hp_fatal("%s needs a value", words[0]);
     char *source = hp_format("--%s", setting->name);
@@ -86,10 +71,7 @@ static void take_hosts(struct hp_command_line *line, const char *text)
     struct hp_hosts hosts = { 0 };
     struct hp_error error = { 0 };
 
-    if (line->action == HP_HOSTS) {
-        line->hosts_to_show = text;
-        return;
-    }
+    line->hosts_text = text;
     if (hp_hosts_read(&hosts, text, &error) < 0)
         hp_fatal("%s", error.why);
     hp_hosts_merge(&hosts);
@@ -97,12 +79,30 @@ static void take_hosts(struct hp_command_line *line, const char *text)
     free(hosts.slots);
 }
 
-static enum hp_action subcommand_of(const char *word)
+static bool take_subcommand(struct hp_command_line *line, const char *word)
 {
-    for (size_t i = 0; i < HP_COUNT(subcommands); i++)
-        if (subcommands[i] && strcmp(word, subcommands[i]) == 0)
-            return (enum hp_action)i;
-    return HP_SSH_FORM;
+    for (const struct hp_subcommand *const *at = hp_subcommands; *at && !line->subcommand; at++)
+        if (strcmp(word, (*at)->name) == 0)
+            line->subcommand = *at;
+    return line->subcommand;
+}
+
+/* Returns false for a command's first word. */
+static bool take_word(struct hp_command_line *line, const char *word, bool may_be_subcommand)
+{
+    const struct hp_subcommand *subcommand = line->subcommand;
+
+    if (!subcommand && line->hosts.count == 0) {
+        if (!may_be_subcommand || !take_subcommand(line, word))
+            take_destination(line, word);
+    } else if (subcommand && subcommand->hosts != HP_NO_HOSTS && !line->hosts_text) {
+        take_hosts(line, word);
+    } else if (subcommand && subcommand->words == HP_SOME_WORDS) {
+        hp_strings_add(&line->words, word);
+    } else {
+        return false;
+    }
+    return true;
 }
 
 /* As in OpenSSH, options may follow the host too, up to the command's first word or --. */
@@ -110,27 +110,20 @@ static char **take_options_and_hosts(struct hp_command_line *line, char **words,
 {
     bool options_ended = false;
 
-    while (*words && line->action < HP_HELP) {
+    while (*words && !line->wants_help && !line->wants_version) {
         const char *word = *words;
         bool is_option = !options_ended && word[0] == '-' && word[1];
-        size_t taken = 1;
-        if (is_option && word[1] == '-' && word[2]) {
-            words += take_long_option(line, words);
+        size_t own = is_option ? hp_options_take(line, words) : 0, taken = 1;
+        if (own > 0 || (is_option && word[1] == '-' && word[2])) {
+            words += own > 0 ? own : take_long_option(line, words);
             continue;
         }
         if (is_option && word[1] == '-')
             options_ended = true;
         else if (is_option)
             taken = hp_ssh_options_take(line, words);
-        else if (line->hosts.count > 0 || line->hosts_to_show || line->action >= HP_STATUS)
+        else if (!take_word(line, word, has_subcommands && !options_ended))
             break;
-        else if (has_subcommands && !options_ended && line->action == HP_SSH_FORM &&
-                 subcommand_of(word) != HP_SSH_FORM)
-            line->action = subcommand_of(word);
-        else if (line->action == HP_SSH_FORM)
-            take_destination(line, word);
-        else
-            take_hosts(line, word);
         hp_strings_add_all(&line->for_ssh, words, taken);
         words += taken;
     }
@@ -139,22 +132,22 @@ static char **take_options_and_hosts(struct hp_command_line *line, char **words,
 
 static void check_subcommand(const struct hp_command_line *line)
 {
-    const char *name = subcommands[line->action];
+    const struct hp_subcommand *subcommand = line->subcommand;
 
     if (line->needs_ssh)
-        hp_fatal("%s cannot be used with `hproxy %s`; `hproxy --help` lists the options", line->needs_ssh,
-                 name);
-    if ((line->action == HP_RUN || line->action == HP_UP) && line->hosts.count == 0)
-        hp_fatal("`hproxy %s` needs a list of hosts", name);
-    if (line->action == HP_COPY && line->words.count < 2)
-        hp_fatal("`hproxy copy` needs hosts, one source or more, and a destination");
-    if (line->action == HP_HOSTS && !line->hosts_to_show)
-        hp_fatal("`hproxy hosts` needs a list of hosts, @FILE or @job");
-    if (line->action == HP_RUN && line->words.count == 0)
-        hp_fatal("`hproxy run` needs a command after the hosts");
-    hp_run_options_check(line);
-    if (line->action > HP_RUN && line->words.count > 0)
-        hp_fatal("`hproxy %s` does not take \"%s\"; hosts are separated by commas", name, line->words.at[0]);
+        hp_fatal("%s cannot be used with `hproxy %s`; `hproxy %s --help` lists the options", line->needs_ssh,
+                 subcommand->name, subcommand->name);
+    if (subcommand->hosts == HP_NEEDS_HOSTS && line->hosts.count == 0)
+        hp_fatal("`hproxy %s` needs a list of hosts", subcommand->name);
+    if (subcommand->words == HP_NO_WORDS && line->words.count > 0)
+        hp_fatal("`hproxy %s` does not take \"%s\"%s", subcommand->name, line->words.at[0],
+                 subcommand->hosts == HP_NO_HOSTS ? "" : "; hosts are separated by commas");
+}
+
+bool hp_runs_commands(const struct hp_command_line *line)
+{
+    return line->action == HP_SSH_FORM || line->action == HP_RUN || line->action == HP_TASK ||
+           line->action == HP_COPY;
 }
 
 void hp_command_line_parse(struct hp_command_line *line, char **argv)
@@ -164,13 +157,13 @@ void hp_command_line_parse(struct hp_command_line *line, char **argv)
         return;
     }
     char **words = take_options_and_hosts(line, argv + 1, strcmp(basename(argv[0]), "hproxy") == 0);
-    if (line->action >= HP_HELP)
+    if (line->wants_help || line->wants_version)
         return;
     for (; *words; words++) {
         hp_strings_add(&line->words, *words);
         hp_strings_add(&line->for_ssh, *words);
     }
-    if (line->action != HP_SSH_FORM)
+    if (line->subcommand)
         check_subcommand(line);
     else if (!line->needs_ssh && line->hosts.count == 0)
         hp_fatal("no host was given; `hproxy --help` shows how to call it");

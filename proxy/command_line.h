@@ -2,40 +2,29 @@
 #pragma once
 
 #include "proxy/config.h"
-#include "proxy/hosts/show.h"
+#include "proxy/subcommand.h"
 
-enum hp_action {
-    HP_SSH_FORM,
-    HP_COPY,
-    HP_RUN,
-    HP_UP,
-    HP_DOWN,
-    HP_HOSTS,
-    HP_STATUS,
-    HP_CONFIG,
-    HP_HELP,
-    HP_SHOW_VERSION
-};
+/* What a call asks of the agent. */
+enum hp_action { HP_SSH_FORM, HP_RUN, HP_TASK, HP_COPY, HP_UP, HP_DOWN, HP_STATUS };
 
-/* Starts zeroed. */
+/* Starts zeroed. The parser fills in what the user wrote, and the subcommand what its call is to be. */
 struct hp_command_line {
-    enum hp_action action;
+    const struct hp_subcommand *subcommand; /* NULL in the ssh form. */
+    struct hp_strings options;              /* The subcommand's own: see options.h. */
     struct hp_config config;
-    struct hp_strings hosts, words;
-    bool json, force, no_stdin, batch;
+    const char *hosts_text; /* As written, or NULL. */
+    struct hp_strings hosts;
+    struct hp_strings words; /* The command; for HP_TASK, a task's name and its arguments. */
+    bool wants_help, wants_version, json, no_stdin, batch;
 
-    /* For `run` */
-    bool gather, broadcast_stdin, fail_fast, exec;
+    enum hp_action action;
+    bool force, gather, broadcast_stdin, fail_fast, exec;
     uint32_t window;
     const char *output_dir;
     char *cwd;
     struct hp_strings env;
     const char *index_variable; /* Is set to each host's place in the list, counted from first_index. */
     uint32_t first_index;
-
-    /* For `hosts` */
-    const char *hosts_to_show;
-    enum hp_hosts_form hosts_form;
 
     struct hp_strings ssh_options; /* Those that choose a machine or a way in. */
     struct hp_strings send_env, set_env;
@@ -47,3 +36,4 @@ struct hp_command_line {
 };
 
 void hp_command_line_parse(struct hp_command_line *line, char **argv);
+bool hp_runs_commands(const struct hp_command_line *line);

@@ -16,31 +16,46 @@ void hp_inlet_read_whole(struct hp_inlet *inlet)
 {
     for (ssize_t got = 1; got != 0;) {
         poll(&(struct pollfd){ .fd = STDIN_FILENO, .events = POLLIN }, 1, -1);
-        got = hp_read_some(STDIN_FILENO, &inlet->whole, HP_CHUNK);
+        got = hp_read_some(STDIN_FILENO, &inlet->given, HP_CHUNK);
         if (got < 0 && errno != EAGAIN)
             hp_fatal("cannot read stdin: %s", strerror(errno));
-        if (inlet->whole.length > HP_INPUT_WINDOW)
+        if (inlet->given.length > HP_INPUT_WINDOW)
             hp_fatal("with --window, stdin can be at most %d MB; nothing has run. Send it with `hproxy copy`",
                      HP_INPUT_WINDOW >> 20);
     }
-    inlet->read_whole = true;
+    inlet->is_given = inlet->all_given = true;
 }
 
-static void send_whole(struct hp_inlet *inlet, struct hp_link *agent)
+static void send_bytes(struct hp_inlet *inlet, const uint8_t *bytes, size_t length, struct hp_link *agent)
 {
-    struct hp_source source = { .kept = inlet->whole, .ended = true };
-    struct hp_cursor cursor = { 0 };
+    struct hp_frame frame = { .type = length > 0 ? HP_FRAME_DATA : HP_FRAME_END,
+                              .stream = HP_STDIN,
+                              .offset = inlet->sent,
+                              .payload = bytes,
+                              .length = length };
 
-    for (struct hp_frame frame = { .stream = HP_STDIN }; hp_source_next(&source, &cursor, &frame);)
-        hp_link_send(agent, &frame, NULL);
-    hp_buffer_free(&inlet->whole);
-    inlet->ended = true;
+    inlet->ended = length == 0;
+    inlet->sent += length;
+    hp_link_send(agent, &frame, NULL);
 }
 
-void hp_inlet_credit(struct hp_inlet *inlet, const struct hp_frame *frame, struct hp_link *agent)
+void hp_inlet_send_given(struct hp_inlet *inlet, struct hp_link *agent)
 {
-    if (inlet->read_whole && !inlet->ended)
-        send_whole(inlet, agent);
+    struct hp_buffer *given = &inlet->given;
+
+    while (!inlet->ended && given->length > 0 && inlet->sent < inlet->limit) {
+        size_t length = HP_MIN(HP_MIN(given->length, HP_CHUNK), inlet->limit - inlet->sent);
+        send_bytes(inlet, given->bytes, length, agent);
+        hp_buffer_drop(given, length);
+    }
+    if (!inlet->ended && inlet->all_given && given->length == 0 && inlet->limit > 0)
+        send_bytes(inlet, NULL, 0, agent);
+    if (inlet->ended)
+        hp_buffer_free(given);
+}
+
+void hp_inlet_credit(struct hp_inlet *inlet, const struct hp_frame *frame)
+{
     inlet->limit = frame->offset + HP_INPUT_WINDOW;
     inlet->ended |= frame->type == HP_FRAME_END;
 }
@@ -57,7 +72,7 @@ static bool is_in_background(void)
 
 struct pollfd hp_inlet_poll(const struct hp_inlet *inlet, hp_time *deadline)
 {
-    bool wanted = !inlet->ended && inlet->sent < inlet->limit;
+    bool wanted = !inlet->is_given && !inlet->ended && inlet->sent < inlet->limit;
 
     if (wanted && is_in_background()) {
         *deadline = HP_MIN(*deadline, hp_clock() + CHECK_FOREGROUND_EVERY);
@@ -82,9 +97,6 @@ static int stdin_without_waiting(void)
 void hp_inlet_read(struct hp_inlet *inlet, struct hp_link *agent)
 {
     static uint8_t bytes[HP_CHUNK];
-    struct hp_frame frame = {
-        .type = HP_FRAME_DATA, .stream = HP_STDIN, .offset = inlet->sent, .payload = bytes
-    };
 
     if (inlet->ended || is_in_background())
         return;
@@ -97,9 +109,5 @@ void hp_inlet_read(struct hp_inlet *inlet, struct hp_link *agent)
         inlet->error = errno;
         return;
     }
-    inlet->ended = got <= 0;
-    frame.type = inlet->ended ? HP_FRAME_END : HP_FRAME_DATA;
-    frame.length = (size_t)HP_MAX(got, 0);
-    inlet->sent += frame.length;
-    hp_link_send(agent, &frame, NULL);
+    send_bytes(inlet, bytes, (size_t)HP_MAX(got, 0), agent);
 }

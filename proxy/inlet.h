@@ -10,8 +10,8 @@ struct hp_inlet {
     uint64_t sent, limit;
     bool ended;
     int error;
-    bool read_whole;
-    struct hp_buffer whole;
+    bool is_given, all_given; /* The input is what is put in `given`, and stdin is not read. */
+    struct hp_buffer given;
 };
 
 /* Hosts that start late need stdin from its beginning, so it must all fit in the agent's window. This reads
@@ -19,7 +19,8 @@ struct hp_inlet {
 void hp_inlet_read_whole(struct hp_inlet *inlet);
 
 /* Takes an ACK or END from the agent. */
-void hp_inlet_credit(struct hp_inlet *inlet, const struct hp_frame *frame, struct hp_link *agent);
+void hp_inlet_credit(struct hp_inlet *inlet, const struct hp_frame *frame);
+void hp_inlet_send_given(struct hp_inlet *inlet, struct hp_link *agent);
 
 /* What to wait for; fd is -1 if nothing. May bring `deadline` forward. */
 struct pollfd hp_inlet_poll(const struct hp_inlet *inlet, hp_time *deadline);

@@ -29,7 +29,7 @@ bool hp_request_has_stdin(const struct hp_command_line *line)
 {
     struct stat input;
 
-    if (line->action > HP_RUN || line->action == HP_COPY || line->no_stdin ||
+    if (!hp_runs_commands(line) || line->action == HP_COPY || line->no_stdin ||
         (line->hosts.count > 1 && !line->broadcast_stdin) || fstat(STDIN_FILENO, &input) < 0)
         return false;
     return !S_ISCHR(input.st_mode) || input.st_rdev != makedev(1, 3); /* /dev/null */
@@ -71,9 +71,11 @@ void hp_request_send(const struct hp_command_line *line, bool has_stdin, uint64_
         [HP_SSH_FORM] = HP__REQUEST__KIND__RUN,  [HP_RUN] = HP__REQUEST__KIND__RUN,
         [HP_UP] = HP__REQUEST__KIND__UP,         [HP_DOWN] = HP__REQUEST__KIND__DOWN,
         [HP_STATUS] = HP__REQUEST__KIND__STATUS, [HP_COPY] = HP__REQUEST__KIND__RUN,
+        [HP_TASK] = HP__REQUEST__KIND__RUN,
     };
     const struct hp_settings *settings = &line->config.settings;
     struct hp_strings assignments = hp_config_assignments(&line->config), set_env = { 0 };
+    struct hp_strings copy_task = { .at = (char *[]){ "copy" }, .count = 1 };
     Hp__Request request = HP__REQUEST__INIT;
     struct hp_traits traits;
 
@@ -89,9 +91,12 @@ void hp_request_send(const struct hp_command_line *line, bool has_stdin, uint64_
     for (request.environment = environ; environ[request.n_environment];)
         request.n_environment++;
     SET_LIST(request, overrides, line->env);
-    if (line->exec)
+    request.is_task = line->action == HP_TASK || line->action == HP_COPY;
+    if (line->action == HP_COPY)
+        SET_LIST(request, argv, copy_task);
+    else if (line->exec || request.is_task)
         SET_LIST(request, argv, line->words);
-    else if (line->action != HP_COPY)
+    else
         request.command = hp_join(line->words.at, line->words.count, " ");
     request.remote_directory = line->cwd;
     request.at_once = line->window;
@@ -100,9 +105,9 @@ void hp_request_send(const struct hp_command_line *line, bool has_stdin, uint64_
     request.directory = getcwd(NULL, 0);
     request.agent_path = *settings->agent_path ? hp_strdup(settings->agent_path) : own_agent_path();
     request.ssh_path = hp_ssh_find();
-    request.traits = line->action <= HP_UP ? &traits.message : NULL;
+    request.traits = hp_runs_commands(line) || line->action == HP_UP ? &traits.message : NULL;
     request.ssh_form = line->action == HP_SSH_FORM;
-    request.launcher_daemon = line->action != HP_COPY && hp_launcher_of(&line->words) != HP_NO_LAUNCHER;
+    request.launcher_daemon = !request.is_task && hp_launcher_of(&line->words) != HP_NO_LAUNCHER;
     request.has_stdin = has_stdin;
     request.archive_size = archive_size;
     request.force = line->force;

@@ -7,7 +7,7 @@
 
 #include "proxy/fatal.h"
 
-static bool taken_over;
+static bool taken_over, unblocked;
 static int fd;
 static sigset_t watched, mask_before;
 
@@ -16,6 +16,9 @@ int hp_signals_fd(void)
     static const int numbers[] = { SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2 };
     struct sigaction action;
 
+    if (unblocked)
+        sigprocmask(SIG_BLOCK, &watched, NULL);
+    unblocked = false;
     if (taken_over)
         return fd;
     taken_over = true;
@@ -45,6 +48,7 @@ int hp_signals_read(void)
 
 void hp_signals_unblock(void)
 {
+    unblocked = taken_over;
     if (taken_over)
         sigprocmask(SIG_UNBLOCK, &watched, NULL);
 }

@@ -3,6 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "proxy/options.h"
+
 static const char with_value[] = "bceilmopBDEFIJLOPQRSwW";
 static const char for_the_login[] = "46bcikmpBCFIJK";
 static const char without_effect[] = "2eq"; /* Our failures are never silent. */
@@ -147,9 +149,10 @@ static void take_letter(struct hp_command_line *line, char letter, const char *v
 size_t hp_ssh_options_take(struct hp_command_line *line, char **words)
 {
     for (const char *letter = words[0] + 1; *letter; letter++) {
-        if (*letter == 'b' && line->action == HP_RUN) { /* As in clush; ssh's is -o BindAddress here. */
-            line->gather = true;
-        } else if (!strchr(with_value, *letter)) {
+        char *alone[] = { (char[]){ '-', *letter, '\0' }, NULL };
+        if (hp_options_take(line, alone) > 0) /* Such as the b of `run -nb`. */
+            continue;
+        if (!strchr(with_value, *letter)) {
             take_letter(line, *letter, "");
         } else if (letter[1] || words[1]) {
             take_letter(line, *letter, letter[1] ? letter + 1 : words[1]);

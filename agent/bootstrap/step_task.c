@@ -126,7 +126,8 @@ int hp_step_task_main(const char *version)
         fputs("hproxy-agent --step must be started by srun\n", stderr);
         return 255;
     }
-    char *node = hp_strdup(name);
+    char node[256]; /* The title overwrites the environment. */
+    snprintf(node, sizeof node, "%s", name);
     dprintf(STDOUT_FILENO, "node\t%s\t%s\t%s\n", tasks, node, hp_host_name());
     setenv(HP_STEP_VARIABLE, step, 1);
     restore_jobs_variables();
@@ -135,6 +136,5 @@ int hp_step_task_main(const char *version)
     signal(SIGCHLD, SIG_IGN);
     hp_scope_found();
     serve_requests(node, lifeline);
-    free(node);
     return 0;
 }

@@ -9,7 +9,6 @@
 #include <sys/signalfd.h>
 #include <unistd.h>
 
-#include "agent/child.h"
 #include "agent/copy/destination.h"
 #include "agent/copy/folder.h"
 #include "protocol/base/text.h"
@@ -138,14 +137,13 @@ int hp_unpack(struct hp_intake *intake, struct hp_error *error)
     return result;
 }
 
-void hp_unpack_main(void)
+int hp_unpack_main(char **argv)
 {
     struct hp_intake intake = { .fd = STDIN_FILENO };
     struct hp_error error = { 0 };
     sigset_t all, ending;
 
-    hp_title_set("hproxy-copy");
-    hp_close_from(STDERR_FILENO + 1);
+    (void)argv;
     umask(0);
 
     /* A signal takes effect only after the cleaning up. */
@@ -157,8 +155,8 @@ void hp_unpack_main(void)
             sigaddset(&ending, number);
     intake.stop_fd = signalfd(-1, &ending, 0);
     if (hp_unpack(&intake, &error) == 0)
-        _exit(0);
+        return 0;
     sigprocmask(SIG_UNBLOCK, &ending, NULL);
     dprintf(STDERR_FILENO, "hproxy: %s\n", hp_make_printable(error.why));
-    _exit(1);
+    return 1;
 }

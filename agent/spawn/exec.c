@@ -12,7 +12,7 @@
 
 #include "agent/agent.h"
 #include "agent/bootstrap/base.h"
-#include "agent/copy/unpack.h"
+#include "agent/task.h"
 #include "protocol/base/text.h"
 #include "protocol/settings.h"
 #include "system/os.h"
@@ -168,18 +168,24 @@ static pid_t run_program(const Hp__Job *job, const struct hp_fds *stdio, struct 
     return pid;
 }
 
-static pid_t run_unpacker(const Hp__Job *job, const struct hp_fds *stdio, struct hp_error *error)
+static pid_t run_task(const Hp__Job *job, const struct hp_fds *stdio, struct hp_error *error)
 {
-    pid_t pid = fork();
+    const Hp__Start *start = job->start;
+    const struct hp_task *task = start->n_argv > 0 ? hp_task_find(start->argv[0]) : NULL;
 
+    if (!task)
+        return hp_fail(error, HP__CODE__SPAWN, "its hproxy is older than ours, and cannot do this");
+    pid_t pid = fork();
     if (pid == 0) {
-        set_up_process(job, stdio, hp_limits_parse(job->start->raise_limits));
-        hp_unpack_main();
+        struct hp_strings argv = { 0 };
+        hp_strings_add_all(&argv, start->argv, start->n_argv);
+        set_up_process(job, stdio, hp_limits_parse(start->raise_limits));
+        hp_task_run(task, argv.at, environment_of(job).at);
     }
     return pid > 0 ? pid : hp_fail(error, HP__CODE__SPAWN, "cannot fork: %s", strerror(errno));
 }
 
 pid_t hp_exec(const Hp__Job *job, const struct hp_fds *stdio, struct hp_error *error)
 {
-    return job->start->unpack ? run_unpacker(job, stdio, error) : run_program(job, stdio, error);
+    return job->start->is_task ? run_task(job, stdio, error) : run_program(job, stdio, error);
 }

@@ -163,8 +163,7 @@ static void no_agent(struct hp_run *run)
     if (request->kind == HP__REQUEST__KIND__DOWN) {
         run->ended = true;
     } else if (request->kind == HP__REQUEST__KIND__RUN && !client_hands_over && *request->ssh_path &&
-               !hp_is_copy(run->call) && !*request->index_variable &&
-               hp_settings_allow_ssh(settings_of(run))) {
+               !request->is_task && !*request->index_variable && hp_settings_allow_ssh(settings_of(run))) {
         hp_run_note(run, "handing over to ssh: %s", run->name->no_agent.why);
         run->through_ssh = true;
         attach(run, &run->call->origin->root);

@@ -150,8 +150,8 @@ void hp_start_send(struct hp_run *run)
     start.n_environment = environment.count;
     start.deadline = deadline_of(run);
     start.window = run->call->window;
-    start.unpack = hp_is_copy(run->call);
-    start.has_stdin = request->has_stdin || start.unpack;
+    start.is_task = request->is_task;
+    start.has_stdin = request->has_stdin || hp_is_copy(run->call);
     start.sweep_all = !request->ssh_form || request->launcher_daemon;
     start.launcher_daemon = request->launcher_daemon;
     start.kill_grace = settings->kill_grace;

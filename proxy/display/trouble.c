@@ -6,7 +6,7 @@
 
 #include "proxy/display.h"
 
-static const char *signal_name(int number)
+const char *hp_signal_name(int number)
 {
     static const char *const names[] = {
         [SIGHUP] = "SIGHUP",   [SIGINT] = "SIGINT",   [SIGQUIT] = "SIGQUIT", [SIGILL] = "SIGILL",
@@ -19,21 +19,26 @@ static const char *signal_name(int number)
     return (size_t)number < HP_COUNT(names) && names[number] ? names[number] : "a signal";
 }
 
-void hp_trouble_tell(const char *indent, const char *hosts, const Hp__Result *result)
+char *hp_trouble_describe(const char *hosts, const Hp__Result *result)
 {
     int signal = (int)result->signal;
 
     if (result->failure) {
         struct hp_error error = hp_error_unpack(result->failure);
-        char *description = hp_error_describe(&error, hosts, result->outcome);
-        hp_say("%s%s", indent, description);
-        free(description);
-    } else if (signal != 0) {
-        hp_say("%sthe command on %s was killed by %s (%s)", indent, hosts, signal_name(signal),
-               strsignal(signal));
-    } else {
-        hp_say("%sthe command on %s exited with status %u", indent, hosts, result->status);
+        return hp_error_describe(&error, hosts, result->outcome);
     }
+    if (signal != 0)
+        return hp_format("the command on %s was killed by %s (%s)", hosts, hp_signal_name(signal),
+                         strsignal(signal));
+    return hp_format("the command on %s exited with status %u", hosts, result->status);
+}
+
+void hp_trouble_tell(const char *indent, const char *hosts, const Hp__Result *result)
+{
+    char *description = hp_trouble_describe(hosts, result);
+
+    hp_say("%s%s", indent, description);
+    free(description);
 }
 
 static int kind_of(const Hp__Result *result)

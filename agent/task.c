@@ -1,0 +1,33 @@
+#include "agent/task.h"
+
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "agent/child.h"
+#include "agent/copy/unpack.h"
+#include "system/os.h"
+
+static const struct hp_task tasks[] = {
+    { "copy", hp_unpack_main },
+};
+
+const struct hp_task *hp_task_find(const char *name)
+{
+    for (size_t i = 0; i < HP_COUNT(tasks); i++)
+        if (strcmp(tasks[i].name, name) == 0)
+            return &tasks[i];
+    return NULL;
+}
+
+void hp_task_run(const struct hp_task *task, char **argv, char **environment)
+{
+    char title[16];
+
+    snprintf(title, sizeof title, "hproxy-%s", task->name);
+    hp_title_set(title);
+    hp_close_from(STDERR_FILENO + 1);
+    environ = environment;
+    int status = task->main(argv);
+    _exit(fflush(stdout) == 0 ? status : 1);
+}

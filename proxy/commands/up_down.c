@@ -1,0 +1,36 @@
+#include "proxy/call.h"
+#include "proxy/options.h"
+#include "proxy/request.h"
+
+static int up_main(struct hp_command_line *line)
+{
+    line->action = HP_UP;
+    return hp_call(line, NULL);
+}
+
+static int down_main(struct hp_command_line *line)
+{
+    line->action = HP_DOWN;
+    line->force = hp_option(line, "--force");
+    int status = hp_call(line, NULL);
+    if (line->force && line->hosts.count == 0)
+        hp_request_stop_retired(line);
+    return status;
+}
+
+const struct hp_subcommand hp_up_subcommand = {
+    .name = "up",
+    .arguments = "HOSTS",
+    .summary = "start agents ahead of use",
+    .hosts = HP_NEEDS_HOSTS,
+    .main = up_main,
+};
+
+const struct hp_subcommand hp_down_subcommand = {
+    .name = "down",
+    .arguments = "[HOSTS]",
+    .summary = "stop agents; by default all, this host's too",
+    .hosts = HP_MAY_HAVE_HOSTS,
+    .options = (const struct hp_option[]){ { .name = "--force", .help = "end their commands too" }, { 0 } },
+    .main = down_main,
+};

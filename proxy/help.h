@@ -1,0 +1,5 @@
+#pragma once
+
+#include "proxy/subcommand.h"
+
+void hp_help_print(const struct hp_subcommand *subcommand); /* For NULL, the overview. */

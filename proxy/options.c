@@ -1,0 +1,127 @@
+#include "proxy/options.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "proxy/fatal.h"
+
+/* Returns what follows one of the option's names in `word`: nothing, or a value. */
+static const char *match(const struct hp_option *option, const char *word, bool may_be_attached)
+{
+    const char *rest = hp_after(word, option->name);
+
+    if (rest && (!*rest || (*rest == '=' && option->value)))
+        return rest;
+    for (const char *alias = option->aliases; alias && *(alias += strspn(alias, " "));) {
+        size_t length = strcspn(alias, " ");
+        if (strncmp(word, alias, length) == 0 &&
+            (!word[length] || (option->value && (word[length] == '=' || (length == 2 && may_be_attached)))))
+            return word + length;
+        alias += length;
+    }
+    return NULL;
+}
+
+static size_t take(struct hp_command_line *line, char **words, bool may_be_attached)
+{
+    for (const struct hp_option *option = line->subcommand->options; option && option->name; option++) {
+        const char *rest = match(option, words[0], may_be_attached);
+        if (!rest)
+            continue;
+        const char *value = !option->value ? "" : *rest ? rest + (*rest == '=') : words[1];
+        if (option->value && (!value || !*value))
+            hp_fatal("%.*s needs a value", (int)(rest - words[0]), words[0]);
+        hp_strings_take(&line->options, hp_format("%s=%s", option->name, value));
+        line->json |= strcmp(option->name, "--json") == 0;
+        return option->value && !*rest ? 2 : 1;
+    }
+    return 0;
+}
+
+size_t hp_options_take(struct hp_command_line *line, char **words)
+{
+    if (!line->subcommand)
+        return 0;
+    size_t taken = take(line, words, false); /* -np is not -n with the value p. */
+    return taken > 0 ? taken : take(line, words, true);
+}
+
+const char *hp_option(const struct hp_command_line *line, const char *name)
+{
+    const char *value = NULL;
+
+    for (size_t i = line->options.count; i-- > 0 && !value;)
+        value = hp_variable(&line->options.at[i], 1, name);
+    return value;
+}
+
+struct hp_strings hp_option_values(const struct hp_command_line *line, const char *name)
+{
+    struct hp_strings values = { 0 };
+
+    for (size_t i = 0; i < line->options.count; i++) {
+        const char *value = hp_variable(&line->options.at[i], 1, name);
+        if (value)
+            hp_strings_add(&values, value);
+    }
+    return values;
+}
+
+uint32_t hp_option_count(const struct hp_command_line *line, const char *name)
+{
+    const char *value = hp_option(line, name);
+
+    if (!value)
+        return 0;
+    size_t digits = strspn(value, "0123456789");
+    uint32_t count = digits <= 7 && !value[digits] ? (uint32_t)strtoul(value, NULL, 10) : 0;
+    if (count == 0)
+        hp_fatal("%s is \"%s\", but must be a number from 1 to 9999999", name, value);
+    return count;
+}
+
+hp_time hp_option_time(const struct hp_command_line *line, const char *name, hp_time fallback)
+{
+    const char *value = hp_option(line, name);
+    hp_time time = value ? hp_duration_parse(value) : fallback;
+
+    if (value && time <= 0)
+        hp_fatal("%s is \"%s\", but must be a time above zero, such as 2, 500ms or 1m", name, value);
+    return time;
+}
+
+static void take_env(struct hp_command_line *line, const char *value)
+{
+    const char *own = getenv(value);
+
+    if (*value == '=')
+        hp_fatal("--env is \"%s\", but must be NAME or NAME=VALUE", value);
+    if (!strchr(value, '=') && !own)
+        hp_fatal("--env %s names a variable that is not set here; give NAME=VALUE", value);
+    hp_strings_take(&line->env, strchr(value, '=') ? hp_strdup(value) : hp_format("%s=%s", value, own));
+}
+
+static void take_cwd(struct hp_command_line *line, const char *value)
+{
+    char *here = *value == '/' ? NULL : getcwd(NULL, 0);
+
+    if (*value != '/' && !here)
+        hp_fatal("--cwd %s is relative, and the current directory cannot be read: %s", value,
+                 strerror(errno));
+    free(line->cwd);
+    line->cwd = here ? hp_format("%s/%s", here, value) : hp_strdup(value);
+    free(here);
+}
+
+void hp_options_apply_env_and_cwd(struct hp_command_line *line)
+{
+    struct hp_strings variables = hp_option_values(line, "--env");
+
+    for (size_t i = 0; i < variables.count; i++)
+        take_env(line, variables.at[i]);
+    hp_strings_free(&variables);
+    if (hp_option(line, "--cwd"))
+        take_cwd(line, hp_option(line, "--cwd"));
+}

@@ -1,0 +1,22 @@
+#include "proxy/subcommand.h"
+
+extern const struct hp_subcommand hp_run_subcommand, hp_copy_subcommand;
+extern const struct hp_subcommand hp_up_subcommand, hp_down_subcommand, hp_status_subcommand;
+extern const struct hp_subcommand hp_hosts_subcommand, hp_config_subcommand;
+
+const struct hp_subcommand *const hp_subcommands[] = {
+    /* Running */
+    &hp_run_subcommand,
+    &hp_copy_subcommand,
+    /* Agents */
+    &hp_up_subcommand,
+    &hp_down_subcommand,
+    &hp_status_subcommand,
+    /* Finding faults */
+    /* Watching */
+    /* Hardware */
+    /* Set-up */
+    &hp_hosts_subcommand,
+    &hp_config_subcommand,
+    NULL,
+};
