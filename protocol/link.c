@@ -20,6 +20,7 @@ struct hp_link {
     struct queue *sending;
     size_t offered; /* Whole frames at the front of `sending`, which nothing may overtake. */
 
+    uint64_t sent, received;
     hp_time heard_at, answered_at;
     bool timed, delivering, freed;
 };
@@ -129,6 +130,15 @@ hp_time hp_link_cut_for(const struct hp_link *link, hp_time now)
     return link->timed ? now - link->answered_at : 0;
 }
 
+Hp__Traffic hp_link_traffic(const struct hp_link *link)
+{
+    Hp__Traffic traffic = HP__TRAFFIC__INIT;
+
+    traffic.sent = link->sent;
+    traffic.received = link->received;
+    return traffic;
+}
+
 void hp_link_carry(struct hp_link *link, const struct hp_link_carrier *callbacks, void *carrier)
 {
     link->carrier_callbacks = callbacks;
@@ -186,6 +196,7 @@ void hp_link_received(struct hp_link *link, hp_time now)
             break;
         }
         hp_buffer_drop(&link->inbox, (size_t)size);
+        link->received += (size_t)size;
     }
     link->delivering = false;
     if (link->freed)
@@ -231,4 +242,5 @@ void hp_link_sent(struct hp_link *link, size_t length)
 {
     hp_buffer_drop(&link->sending->frames, length);
     link->offered -= length;
+    link->sent += length;
 }

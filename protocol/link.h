@@ -45,6 +45,7 @@ Hp__Report__Health hp_link_beat(struct hp_link *link, hp_time now, hp_time word)
 void hp_link_reset_clock(struct hp_link *link, hp_time now);        /* As if the peer had just spoken. */
 hp_time hp_link_quiet_for(const struct hp_link *link, hp_time now); /* Since the last byte. */
 hp_time hp_link_cut_for(const struct hp_link *link, hp_time now);   /* Since its kernel last answered. */
+Hp__Traffic hp_link_traffic(const struct hp_link *link);            /* Without the round trip. */
 
 /* ---- For the carrier */
 

@@ -62,6 +62,8 @@ static void advance(void *item)
 {
     struct hp_call *call = item;
 
+    if (call->status_due && !hp_status_send(call))
+        return;
     admit_runs(call);
     if (call->runs.count == 0) {
         if (call->client)
@@ -184,10 +186,8 @@ void hp_call_serve(struct hp_origin *origin, struct hp_link *client, const Hp__R
     struct hp_call *call = hp_call_new(origin, caller);
     call->client = client;
     hp_link_hand_to(client, &callbacks, call);
-    if (request->kind == HP__REQUEST__KIND__STATUS) {
-        hp_status_send(call);
-        hp_trace_send(call);
-    }
+    if (request->kind == HP__REQUEST__KIND__STATUS)
+        hp_status_begin(call);
 }
 
 void hp_call_free(struct hp_call *call)

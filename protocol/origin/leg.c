@@ -55,6 +55,7 @@ static void leg_free(struct hp_leg *leg)
     hp_timer_soon(&leg->holder->timer);
     if (leg->member)
         leave_member(leg, leg->member);
+    hp_message_free(leg->traffic);
     free(leg);
 }
 
@@ -113,6 +114,8 @@ void hp_leg_receive(struct hp_leg *leg, const Hp__Message *message)
         hp_leg_closed(leg, &error);
     } else if (report && leg->member) {
         update(leg, leg->member, report);
+    } else if (leg->member && message->body_case == HP__MESSAGE__BODY_TRAFFIC) {
+        hp_status_measured(leg, message->traffic);
     } else if (leg->login && message->body_case == HP__MESSAGE__BODY_ANSWER) {
         hp_login_answered(leg->login, message->answer);
     } else if (leg->login && message->body_case == HP__MESSAGE__BODY_EVENT) {

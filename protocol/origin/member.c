@@ -56,6 +56,7 @@ void hp_member_free(struct hp_member *member, const struct hp_error *why)
     hp_timer_soon(&origin->timer);
 
     hp_list_remove(&member->in_open_places);
+    hp_list_remove(&member->in_unmeasured);
     hp_list_remove(&member->entry);
     hp_timer_cancel(&member->timer);
     hp_caller_set(&member->caller, NULL);

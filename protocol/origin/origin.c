@@ -143,6 +143,7 @@ static void dispatch(struct hp_member *member, const struct hp_frame *frame, con
 
     switch (message ? message->body_case : HP__MESSAGE__BODY__NOT_SET) {
     case HP__MESSAGE__BODY_REPORT:
+    case HP__MESSAGE__BODY_TRAFFIC:
     case HP__MESSAGE__BODY_ANSWER:
     case HP__MESSAGE__BODY_EVENT:
         leg = hp_index_find(&member->origin->leg_index, frame->id);

@@ -30,6 +30,7 @@ struct hp_leg {
     Hp__Report__State state;
     Hp__Report__Health health;
     hp_time made_at, quiet_since;
+    Hp__Traffic *traffic; /* When `status` last asked. */
 };
 
 struct hp_member {
@@ -55,6 +56,7 @@ struct hp_member {
     struct hp_list legs, held;
     struct hp_leg *uplink;
     struct hp_leg *session; /* The latest. */
+    struct hp_entry in_unmeasured;
     size_t depth;
     bool reachable;
     bool stalled;   /* Out of reach, but a kernel on the way answers. */
@@ -145,6 +147,7 @@ struct hp_call {
     struct hp_list runs;
     struct hp_list queue; /* The runs that wait for their turn. */
     bool aborted;
+    hp_time status_due; /* 0 unless it is a `status` that has yet to be answered. */
     struct hp_run **by_index;
     size_t host_count;
 
@@ -173,6 +176,7 @@ struct hp_origin {
     struct hp_list open_places[HP_RELAY_LEVELS]; /* Relays with room, by depth. */
     hp_time move_period_end;
     unsigned moves;
+    struct hp_list unmeasured; /* Members whose uplink's traffic has been asked for. */
 
     struct hp_list waiting_logins, asking_logins;
     size_t sessions_here, logins_here, budding, home_relays;
@@ -211,7 +215,9 @@ HP_PRINTF(2) void hp_run_note(struct hp_run *run, const char *format, ...);
 void hp_trace_send(const struct hp_call *call);
 
 /* status.c */
-void hp_status_send(const struct hp_call *call);
+void hp_status_begin(struct hp_call *call);
+void hp_status_measured(struct hp_leg *leg, const Hp__Traffic *traffic);
+bool hp_status_send(struct hp_call *call); /* Returns false, and sets the call's timer, if it is too soon. */
 
 /* caller.c */
 struct hp_caller *hp_caller_new(const Hp__Request *request, struct hp_error *error);

@@ -3,6 +3,8 @@
 
 #include "protocol/origin/private.h"
 
+#define MEASURED_WITHIN (200 * HP_MILLISECOND)
+
 static const char *state_of(const struct hp_member *member)
 {
     if (member->retired || member->dismissed)
@@ -28,6 +30,7 @@ static void add_subtree(Hp__Status *status, const struct hp_member *member, int3
         host->state = (char *)state_of(member);
         host->relay = member->shares_home || member->named_relay;
         host->login_by = member->session ? member->session->holder->host : "";
+        host->traffic = member->reachable ? member->uplink->traffic : NULL;
         host->pid = member->contact->pid;
         HP_EACH (struct hp_run, run, &member->runs, in_member)
             host->commands += hp_run_is_sent(run);
@@ -37,11 +40,41 @@ static void add_subtree(Hp__Status *status, const struct hp_member *member, int3
             add_subtree(status, leg->member, index);
 }
 
-void hp_status_send(const struct hp_call *call)
+void hp_status_begin(struct hp_call *call)
+{
+    struct hp_origin *origin = call->origin;
+
+    call->status_due = hp_now(origin) + MEASURED_WITHIN;
+    HP_EACH (struct hp_member, member, &origin->members, entry) {
+        hp_list_remove(&member->in_unmeasured);
+        if (!member->reachable)
+            continue;
+        hp_list_append(&origin->unmeasured, &member->in_unmeasured, member);
+        hp_member_tell(member->uplink->holder, member->uplink->id, HP_BARE(MEASURE, measure));
+    }
+}
+
+void hp_status_measured(struct hp_leg *leg, const Hp__Traffic *traffic)
+{
+    struct hp_origin *origin = leg->member->origin;
+
+    hp_message_free(leg->traffic);
+    leg->traffic = hp_message_copy(traffic);
+    hp_list_remove(&leg->member->in_unmeasured);
+    if (origin->unmeasured.count == 0)
+        HP_EACH (struct hp_call, call, &origin->calls, entry)
+            if (call->status_due)
+                hp_timer_soon(&call->timer);
+}
+
+bool hp_status_send(struct hp_call *call)
 {
     const struct hp_origin *origin = call->origin;
     Hp__Status status = HP__STATUS__INIT;
 
+    if (origin->unmeasured.count > 0 && !hp_timer_reached(&call->timer, call->status_due))
+        return false;
+    call->status_due = 0;
     status.host = origin->node->host;
     status.pid = origin->node->pid;
     status.hosts = hp_alloc(origin->members.count * sizeof(Hp__Status__Host *));
@@ -53,4 +86,6 @@ void hp_status_send(const struct hp_call *call)
     for (size_t i = 0; i < status.n_hosts; i++)
         free(status.hosts[i]);
     free(status.hosts);
+    hp_trace_send(call);
+    return true;
 }

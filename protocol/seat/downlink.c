@@ -12,7 +12,8 @@ struct hp_downlink {
     uint64_t synced;
     Hp__Report__State state;
     Hp__Report__Health health;
-    bool parked;
+    bool parked, awaits_echo;
+    hp_time echo_sent_at;
     struct hp_link *link;
     char *address;
     void *session;
@@ -90,6 +91,24 @@ void hp_downlink_answered(struct hp_downlink *downlink, const Hp__Answer *answer
     report_state(downlink);
 }
 
+static void send_echo(struct hp_downlink *downlink)
+{
+    if (downlink->awaits_echo)
+        return;
+    downlink->awaits_echo = true;
+    downlink->echo_sent_at = now(downlink);
+    hp_link_send(downlink->link, &(struct hp_frame){ .type = HP_FRAME_BEAT, .id = HP_BEAT_ECHO }, NULL);
+}
+
+static void report_traffic(struct hp_downlink *downlink)
+{
+    Hp__Traffic traffic = hp_link_traffic(downlink->link);
+
+    downlink->awaits_echo = false;
+    traffic.round_trip = now(downlink) - downlink->echo_sent_at;
+    hp_seat_tell(downlink->seat, downlink->id, HP_MESSAGE(TRAFFIC, traffic, &traffic));
+}
+
 static void on_opened(void *owner, const char *address)
 {
     struct hp_downlink *downlink = owner;
@@ -108,6 +127,9 @@ static void on_frame(void *owner, const struct hp_frame *frame, const Hp__Messag
     (void)message;
     set_health(downlink, HP__REPORT__HEALTH__WELL);
     downlink->parked = frame->type == HP_FRAME_BEAT && frame->id == HP_BEAT_PARKED;
+    downlink->awaits_echo &= !downlink->parked; /* A parked link sends none back. */
+    if (frame->type == HP_FRAME_BEAT && frame->id == HP_BEAT_ECHO)
+        report_traffic(downlink);
     if (frame->type == HP_FRAME_BEAT || path->depth == HP_MAX_DEPTH)
         return;
     memmove(path->hops + 1, path->hops, path->depth++ * sizeof *path->hops);
@@ -170,6 +192,8 @@ void hp_downlink_obey(struct hp_seat *seat, uint64_t id, const Hp__Message *mess
     else if (downlink && order == HP__MESSAGE__BODY_OPEN_CHANNEL &&
              downlink->state == HP__REPORT__STATE__ANSWERED)
         io->open_channel(downlink->session, open_link(downlink));
+    else if (downlink && order == HP__MESSAGE__BODY_MEASURE && downlink->link)
+        send_echo(downlink);
     else if (downlink && order == HP__MESSAGE__BODY_DROP)
         downlink_free(downlink);
 }

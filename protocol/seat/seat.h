@@ -15,8 +15,11 @@ struct hp_uplink {
     bool over_ssh;
 };
 
-/* The id of the heartbeat by which a parked link tells its dialler to expect no more of them. */
-enum { HP_BEAT_PARKED = 1 };
+/* The ids of heartbeats that say more. */
+enum {
+    HP_BEAT_PARKED = 1, /* Tells the dialler to expect no more of them. */
+    HP_BEAT_ECHO,       /* Is sent back at once, to time the round trip. */
+};
 
 struct hp_seat {
     uint64_t id;

@@ -63,6 +63,8 @@ static void on_frame(void *owner, const struct hp_frame *frame, const Hp__Messag
         join_tree(uplink, message->join);
     else if (!uplink->seat)
         say_parked(uplink);
+    else if (frame->type == HP_FRAME_BEAT && frame->id == HP_BEAT_ECHO)
+        hp_link_send(uplink->link, frame, NULL);
     else if (frame->type == HP_FRAME_BEAT)
         uplink->seat->word = (hp_time)frame->offset;
     else
