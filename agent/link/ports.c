@@ -1,14 +1,12 @@
 #include "agent/link/ports.h"
 
-#include <arpa/inet.h>
-#include <errno.h>
-#include <ifaddrs.h>
-#include <net/if.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "agent/agent.h"
 #include "agent/link/connection.h"
+#include "agent/link/interfaces.h"
 #include "agent/link/kernel.h"
 #include "agent/link/tls.h"
 #include "protocol/base/list.h"
@@ -16,12 +14,6 @@
 
 #define HANDSHAKE_WITHIN (10 * HP_SECOND)
 enum { MOST_STRANGERS = 128 };
-
-union address {
-    struct sockaddr any;
-    struct sockaddr_in v4;
-    struct sockaddr_in6 v6;
-};
 
 struct port {
     struct hp_entry entry;
@@ -102,89 +94,46 @@ static void on_connection(int listener, short what, void *item)
     hp_connection_secure(stranger->connection, hp_tls_server(&stranger->key), on_handshake, stranger);
 }
 
-static int listen_at(union address *address, uint16_t number)
-{
-    socklen_t size = address->any.sa_family == AF_INET ? sizeof address->v4 : sizeof address->v6;
-    int fd = socket(address->any.sa_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
-
-    address->v4.sin_port = htons(number); /* In the same place for both families. */
-    if (fd >= 0 && (setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &(int){ 1 }, sizeof(int)) < 0 ||
-                    bind(fd, &address->any, size) < 0 || listen(fd, SOMAXCONN) < 0 ||
-                    getsockname(fd, &address->any, &size) < 0))
-        hp_close(&fd);
-    return fd;
-}
-
 /* Returns the number of a port on this address within the range, or 0. */
-static uint16_t open_port(union address address, const char *ip, struct hp_port_range range)
+static uint16_t open_port(const struct hp_interface *interface, struct hp_port_range range)
 {
+    uint16_t number;
+
     HP_EACH (struct port, port, &ports, entry)
-        if (strcmp(port->ip, ip) == 0 &&
+        if (strcmp(port->ip, interface->ip) == 0 &&
             (range.high == 0 || (port->number >= range.low && port->number <= range.high)))
             return port->number;
 
-    int fd = listen_at(&address, range.low);
-    for (uint16_t number = range.low; fd < 0 && errno == EADDRINUSE && number < range.high;)
-        fd = listen_at(&address, ++number);
+    int fd = hp_interface_listen(interface, range, &number);
     if (fd < 0)
         return 0;
     struct port *port = hp_alloc(sizeof *port);
-    snprintf(port->ip, sizeof port->ip, "%s", ip);
-    port->number = ntohs(address.v4.sin_port);
+    snprintf(port->ip, sizeof port->ip, "%s", interface->ip);
+    port->number = number;
     port->accepting = hp_event_new(fd, EV_READ, on_connection, NULL);
     event_add(port->accepting, NULL);
     hp_list_append(&ports, &port->entry, port);
     return port->number;
 }
 
-/* Fills in `address` and `ip`, if the interface has one that peers could use. */
-static bool read_address(const struct ifaddrs *interface, union address *address, char *ip)
-{
-    int family =
-        interface->ifa_addr && (interface->ifa_flags & IFF_UP) ? interface->ifa_addr->sa_family : AF_UNSPEC;
-
-    if (family != AF_INET && family != AF_INET6)
-        return false;
-    memcpy(address, interface->ifa_addr, family == AF_INET ? sizeof address->v4 : sizeof address->v6);
-    inet_ntop(family, family == AF_INET ? (void *)&address->v4.sin_addr : &address->v6.sin6_addr, ip,
-              INET6_ADDRSTRLEN);
-    return family == AF_INET || !IN6_IS_ADDR_LINKLOCAL(&address->v6.sin6_addr);
-}
-
-static bool is_wanted(const struct ifaddrs *interface, const struct hp_settings *settings,
-                      bool logged_in_by_it)
-{
-    if (settings->bootstrap == HP_BOOTSTRAP_LOCAL)
-        return logged_in_by_it;
-    if (*settings->interface)
-        return hp_matches_any(settings->interface, interface->ifa_name);
-    /* A login to loopback came through a tunnel, and the dialler's loopback is not ours. */
-    return !(interface->ifa_flags & IFF_LOOPBACK);
-}
-
 struct hp_strings hp_ports_open(const struct hp_settings *settings, const char *ssh_connection)
 {
     struct hp_strings addresses = { 0 }, words = { 0 };
-    struct ifaddrs *interfaces = NULL;
+    struct hp_interfaces interfaces = hp_interfaces_read();
 
     hp_strings_split(&words, ssh_connection, " ");
-    getifaddrs(&interfaces);
     for (int first = 1; first >= 0; first--) {
-        for (struct ifaddrs *at = interfaces; at && addresses.count < HP_MOST_ADDRESSES; at = at->ifa_next) {
-            union address address;
-            char ip[INET6_ADDRSTRLEN];
-            if (!read_address(at, &address, ip))
-                continue;
-            bool logged_in_by_it = words.count == 4 && strcmp(words.at[2], ip) == 0;
-            if (logged_in_by_it != first || !is_wanted(at, settings, logged_in_by_it))
-                continue;
-            uint16_t number = open_port(address, ip, settings->port_range);
+        for (size_t i = 0; i < interfaces.count && addresses.count < HP_MOST_ADDRESSES; i++) {
+            const struct hp_interface *at = &interfaces.at[i];
+            bool logged_in_by_it = words.count == 4 && strcmp(words.at[2], at->ip) == 0;
+            bool wanted = settings->bootstrap == HP_BOOTSTRAP_LOCAL ? logged_in_by_it
+                                                                    : hp_interface_is_wanted(at, settings);
+            uint16_t number = wanted && logged_in_by_it == first ? open_port(at, settings->port_range) : 0;
             if (number != 0)
-                hp_strings_take(&addresses, hp_format(strchr(ip, ':') ? "[%s]:%u" : "%s:%u", ip, number));
+                hp_strings_take(&addresses, hp_interface_address(at, number));
         }
     }
-    if (interfaces)
-        freeifaddrs(interfaces);
+    free(interfaces.at);
     hp_strings_free(&words);
     return addresses;
 }
