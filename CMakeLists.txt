@@ -121,7 +121,7 @@ target_include_directories(protocol SYSTEM PUBLIC ${generated} ${PROTOBUF_C_INCL
 add_folder(system)
 target_link_libraries(system PUBLIC protocol)
 add_folder(agent)
-target_link_libraries(agent PUBLIC system PkgConfig::AGENT_LIBS)
+target_link_libraries(agent PUBLIC system PkgConfig::AGENT_LIBS PRIVATE proxy) # --persist reads the configuration.
 add_folder(proxy)
 target_link_libraries(proxy PUBLIC system)
 target_include_directories(proxy SYSTEM PUBLIC ${CLIENT_LIBS_INCLUDE_DIRS})
@@ -150,6 +150,7 @@ add_custom_command(TARGET hproxy POST_BUILD
 
 install(TARGETS hproxy hproxy-agent)
 install(FILES ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/hproxy-ssh TYPE BIN)
+install(SCRIPT packaging/systemd/install.cmake)
 
 if(HPROXY_TESTS)
   link_libraries(${private_code})

@@ -8,10 +8,20 @@
 #include "agent/bootstrap/session.h"
 #include "agent/bootstrap/step_task.h"
 #include "agent/child.h"
+#include "agent/persistent/persist.h"
 #include "system/os.h"
 
-static const char usage[] = "hproxy-agent runs commands for hproxy, which starts it when it is needed.\n"
-                            "See `hproxy --help`.\n";
+static const char usage[] =
+    "Usage: hproxy-agent --persist [options]\n"
+    "\n"
+    "hproxy-agent runs commands for hproxy, which starts it when it is needed.\n"
+    "\n"
+    "Options:\n"
+    "  --persist              stay, and let hosts that share this home in without sshd\n"
+    "  --port-range LOW-HIGH  ports to listen on\n"
+    "  --interface NAMES      interfaces to listen on\n"
+    "  --version              show the release\n"
+    "  --help                 show this text\n";
 
 static int serve(const char *runtime_dir, const char *job)
 {
@@ -41,6 +51,8 @@ int main(int argc, char **argv)
         return hp_step_task_main(argv[2]);
     if (strcmp(mode, "--login") == 0 && argc > 2)
         return hp_session_main(argv + 2, (size_t)argc - 2);
+    if (strcmp(mode, "--persist") == 0)
+        return hp_persist_main(argv + 2, (size_t)argc - 2);
     if (strcmp(mode, "--version") == 0)
         return puts("hproxy-agent " HP_VERSION) < 0;
     if (strcmp(mode, "--help") == 0)

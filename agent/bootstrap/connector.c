@@ -17,6 +17,8 @@
 #include "agent/bootstrap/session.h"
 #include "agent/bootstrap/ssh_config.h"
 #include "agent/child.h"
+#include "agent/persistent/card.h"
+#include "agent/persistent/visit.h"
 #include "protocol/settings.h"
 #include "system/os.h"
 #include "system/talk.h"
@@ -117,13 +119,25 @@ bool hp_login_is_to_own_host(const Hp__Login *order)
     return order->n_ssh_options == 0 && is_own_name(order->host);
 }
 
-static bool means_own_host(const struct hp_ssh_config *config)
+/* Whether the name means our own account on the machine that it resolves to. */
+static bool is_plain(const struct hp_ssh_config *config)
 {
-    if (!is_own_name(hp_ssh_value(config, "hostname")) || !hp_ssh_is(config, "port", "22") ||
-        hp_ssh_uses_proxy(config))
+    if (!hp_ssh_is(config, "port", "22") || hp_ssh_uses_proxy(config))
         return false;
     const struct passwd *account = getpwuid(geteuid());
     return account && hp_ssh_is(config, "user", account->pw_name);
+}
+
+static void try_persistent_agent(const struct hp_ssh_config *config, const char *command, hp_time timeout)
+{
+    Hp__Progress progress = HP__PROGRESS__INIT;
+    struct hp_error error = { 0 };
+
+    if (!hp_cards_exist() || !is_plain(config))
+        return;
+    hp_persistent_visit(hp_ssh_value(config, "hostname"), command, timeout, &error);
+    progress.text = progress.why_ssh = error.why;
+    report(&progress);
 }
 
 /* Each call sends its own variables. Sent with the login, they would reach every later caller's commands. */
@@ -153,9 +167,10 @@ static _Noreturn void log_in_by_ssh(const Hp__Login *order)
     if (profile.extras & order->extras)
         hp_connector_fail(
             &(struct hp_error){ HP__CODE__FORWARDING, "ssh's configuration asks for more than a command" });
-    report_facts(&profile, means_own_host(&config));
+    report_facts(&profile, is_own_name(hp_ssh_value(&config, "hostname")) && is_plain(&config));
 
     char *command = remote_command(order);
+    try_persistent_agent(&config, command, order->connect_timeout);
     hp_progress(HP__CODE__SLOW, "logging in with the system's ssh: %s", hp_libssh2_login(&config, command));
     withhold_sent_variables(order, &profile);
     if (hp_ssh_uses_proxy(&config))

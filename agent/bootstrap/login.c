@@ -35,11 +35,11 @@ struct login {
     Hp__Progress *facts; /* The one with the profile. */
     Hp__Greeting *greeting;
     bool channel_opened;
+    char *why_ssh;
 
     /* Where Slurm is tried first */
     struct hp_step_login *in_step;
     Hp__Login *order;
-    char *why_not_slurm;
 };
 
 static void login_free(struct login *login)
@@ -52,7 +52,7 @@ static void login_free(struct login *login)
     hp_message_free(login->greeting);
     hp_step_log_out(login->in_step);
     hp_message_free(login->order);
-    free(login->why_not_slurm);
+    free(login->why_ssh);
     free(login);
 }
 
@@ -94,6 +94,8 @@ static void take_progress(struct login *login, const Hp__Progress *progress)
 {
     if (*progress->text)
         hp_downlink_note(login->downlink, progress->text);
+    if (*progress->why_ssh && !login->why_ssh)
+        login->why_ssh = hp_strdup(progress->why_ssh);
     if (progress->stage != HP__CODE__NONE)
         login->stage = progress->stage;
     if (progress->failure)
@@ -180,9 +182,9 @@ static void fail(struct login *login, const struct hp_error *cause)
 {
     struct hp_error error = { 0 };
 
-    if (login->why_not_slurm)
-        hp_fail(&error, cause->code, "%s (by ssh, since %s)", cause->why, login->why_not_slurm);
-    hp_downlink_ended(login->downlink, login->why_not_slurm ? &error : cause);
+    if (login->why_ssh)
+        hp_fail(&error, cause->code, "%s (by ssh, since %s)", cause->why, login->why_ssh);
+    hp_downlink_ended(login->downlink, login->why_ssh ? &error : cause);
 }
 
 static void on_connector_ended(void *item, int wait_status)
@@ -297,7 +299,7 @@ static void on_step_ended(void *item, const char *why)
     if (login->greeting) {
         hp_fail(&error, HP__CODE__LINK, "%s", why);
     } else {
-        login->why_not_slurm = hp_strdup(why);
+        login->why_ssh = hp_strdup(why);
         hp_downlink_note(login->downlink, why);
         connect_to_host(login, login->order, &error);
     }
