@@ -50,6 +50,14 @@ add_custom_command(
   COMMAND ${PROTOC_C} --c_out=${generated} -I ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/protocol/hproxy.proto
   DEPENDS protocol/hproxy.proto)
 
+# Writes PATH.bytes, which a source can include as the initializer of an array.
+function(embed path)
+  file(READ ${path} bytes HEX)
+  string(REGEX REPLACE "(..)" "'\\\\x\\1'," bytes ${bytes})
+  file(CONFIGURE OUTPUT ${generated}/${path}.bytes CONTENT "${bytes}\n")
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${path})
+endfunction()
+
 # A library of a folder's sources. It leaves out main, so that unit tests can link it.
 function(add_folder folder)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.c)
@@ -122,6 +130,7 @@ add_folder(system)
 target_link_libraries(system PUBLIC protocol)
 add_folder(agent)
 target_link_libraries(agent PUBLIC system PkgConfig::AGENT_LIBS PRIVATE proxy) # --persist reads the configuration.
+embed(proxy/doctor/probe.sh)
 add_folder(proxy)
 target_link_libraries(proxy PUBLIC system)
 target_include_directories(proxy SYSTEM PUBLIC ${CLIENT_LIBS_INCLUDE_DIRS})

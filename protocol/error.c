@@ -2,6 +2,7 @@
 
 #include <stdarg.h>
 #include <stdio.h>
+#include <stdlib.h>
 
 #include "protocol/base/text.h"
 
@@ -30,7 +31,8 @@ static const struct wording {
     [HP__CODE__ORIGIN_LOST] = { "lost the call to ", "", "look for what killed or stopped that agent" },
     [HP__CODE__STOPPED] = { "command on ", " ended by hproxy", "run it again" },
     [HP__CODE__ABORTED] = { "cut short on ", "", "leave out --fail-fast to let every host finish" },
-    [HP__CODE__PROGRAM] = { "cannot start the command on ", "", "check that path there" },
+    [HP__CODE__PROGRAM] = { "cannot start the command on ", "",
+                            "mend that there; hproxy doctor finds the hosts that need it" },
     [HP__CODE__TIMEOUT] = { "timed out on ", "", "raise timeout if it needs longer" },
     [HP__CODE__CANCELLED] = { "interrupted on ", "", "run it again" },
 };
@@ -75,12 +77,31 @@ const char *hp_outcome_name(Hp__Outcome outcome)
     return outcome == HP__OUTCOME__STARTED ? "started" : "unknown";
 }
 
-char *hp_error_describe(const struct hp_error *error, const char *host, Hp__Outcome outcome)
+static const struct wording *wording_of(const struct hp_error *error)
 {
     size_t code = (size_t)error->code;
-    bool worded = code < HP_COUNT(wordings) && wordings[code].advice;
-    const struct wording *wording = &wordings[worded ? code : HP__CODE__LINK];
 
-    return hp_make_printable(hp_format("%s%s%s: %s [%s]; %s", wording->before_host, host, wording->after_host,
-                                       error->why, hp_outcome_name(outcome), wording->advice));
+    return &wordings[code < HP_COUNT(wordings) && wordings[code].advice ? code : HP__CODE__LINK];
+}
+
+char *hp_error_summarize(const struct hp_error *error, const char *host)
+{
+    const struct wording *wording = wording_of(error);
+
+    return hp_make_printable(
+        hp_format("%s%s%s: %s", wording->before_host, host, wording->after_host, error->why));
+}
+
+const char *hp_error_advice(const struct hp_error *error)
+{
+    return wording_of(error)->advice;
+}
+
+char *hp_error_describe(const struct hp_error *error, const char *host, Hp__Outcome outcome)
+{
+    char *summary = hp_error_summarize(error, host);
+    char *line = hp_format("%s [%s]; %s", summary, hp_outcome_name(outcome), hp_error_advice(error));
+
+    free(summary);
+    return line;
 }

@@ -19,4 +19,7 @@ struct hp_error hp_error_unpack(const Hp__Failure *failure);
 
 /* One line for the user: what failed on which host, why, the outcome and what to do. The caller frees. */
 char *hp_error_describe(const struct hp_error *error, const char *host, Hp__Outcome outcome);
+/* Its first part, which the caller frees, and its last. */
+char *hp_error_summarize(const struct hp_error *error, const char *host);
+const char *hp_error_advice(const struct hp_error *error);
 const char *hp_outcome_name(Hp__Outcome outcome);

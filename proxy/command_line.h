@@ -18,7 +18,7 @@ struct hp_command_line {
     bool wants_help, wants_version, json, no_stdin, batch;
 
     enum hp_action action;
-    bool force, gather, broadcast_stdin, fail_fast, exec;
+    bool force, gather, broadcast_stdin, fail_fast, exec, fresh_login;
     uint32_t window;
     const char *output_dir;
     char *cwd;

@@ -111,6 +111,7 @@ void hp_request_send(const struct hp_command_line *line, bool has_stdin, uint64_
     request.has_stdin = has_stdin;
     request.archive_size = archive_size;
     request.force = line->force;
+    request.fresh_login = line->fresh_login;
     request.extras = extras_wanted(line, request.launcher_daemon);
     request.index_variable = (char *)line->index_variable;
     request.first_index = line->first_index;

@@ -40,9 +40,9 @@ char *hp_executable_find(const char *name, char *const *variables, struct hp_err
 
     if (strchr(name, '/'))
         return hp_strdup(name);
-    while (*variables && !hp_after(*variables, "PATH="))
+    while (variables && *variables && !hp_after(*variables, "PATH="))
         variables++;
-    hp_strings_split(&folders, *variables ? hp_after(*variables, "PATH=") : "", ":");
+    hp_strings_split(&folders, variables && *variables ? hp_after(*variables, "PATH=") : "", ":");
     for (size_t i = 0; i < folders.count && !found; i++) {
         char *candidate = hp_format("%s/%s", folders.at[i], name);
         if (is_executable_file(candidate))

@@ -20,6 +20,7 @@
 #include "agent/persistent/card.h"
 #include "agent/persistent/visit.h"
 #include "protocol/settings.h"
+#include "protocol/ssh_symptoms.h"
 #include "system/os.h"
 #include "system/talk.h"
 
@@ -175,11 +176,7 @@ static _Noreturn void log_in_by_ssh(const Hp__Login *order)
     withhold_sent_variables(order, &profile);
     if (hp_ssh_uses_proxy(&config))
         hp_askpass_offer();
-    hp_strings_split(
-        &argv,
-        "-T -a -x -oBatchMode=yes -oLogLevel=ERROR -oClearAllForwardings=yes -oRemoteCommand=none "
-        "-oPermitLocalCommand=no -oControlMaster=no -oControlPersist=no -oServerAliveInterval=0",
-        " ");
+    hp_strings_split(&argv, HP_SSH_UNATTENDED, " ");
     /* Since OpenSSH 9.5, only this tells a connection that a busy sshd has dropped from a refused account. */
     if (*hp_ssh_value(&config, "logverbose"))
         hp_strings_add(&argv, "-oLogVerbose=kex.c:kex_exchange_identification():*");

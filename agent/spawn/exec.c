@@ -15,6 +15,7 @@
 #include "agent/task.h"
 #include "protocol/base/text.h"
 #include "protocol/settings.h"
+#include "system/executable.h"
 #include "system/os.h"
 
 struct environment {
@@ -29,10 +30,14 @@ static const char *base_variable(const Hp__Job *job, const char *name, const cha
     return value && *value ? value : fallback;
 }
 
+static const char *directory_of(const Hp__Job *job)
+{
+    return *job->start->directory ? job->start->directory : base_variable(job, "HOME", "/");
+}
+
 int hp_exec_prepare(const Hp__Job *job, const struct hp_fds *stdio, struct hp_error *error)
 {
-    const char *home = base_variable(job, "HOME", "/");
-    const char *directory = *job->start->directory ? job->start->directory : home;
+    const char *home = base_variable(job, "HOME", "/"), *directory = directory_of(job);
 
     if (stdio->count != 3)
         return hp_fail(error, HP__CODE__SPAWN, "out of file descriptors");
@@ -40,7 +45,7 @@ int hp_exec_prepare(const Hp__Job *job, const struct hp_fds *stdio, struct hp_er
         return hp_fail(error, HP__CODE__RELOGIN, "the rc files have changed");
     if (chdir(directory) == 0)
         return 0;
-    if (directory != home)
+    if (*job->start->directory)
         return hp_fail(error, HP__CODE__PROGRAM, "cannot enter %s: %s", directory, strerror(errno));
     dprintf(stdio->at[2], "hproxy: cannot enter %s: %s\n", home, strerror(errno)); /* sshd goes on too. */
     return 0;
@@ -126,27 +131,7 @@ static pid_t spawn(const Hp__Job *job, const struct hp_fds *stdio, const char *p
     if (exec_error == 0)
         return pid;
     waitpid(pid, NULL, 0);
-    return hp_fail(error, HP__CODE__PROGRAM, "cannot run %s: %s", program, strerror(exec_error));
-}
-
-/* Searches the command's PATH, which is not ours. The caller frees. */
-static char *find_program(const char *name, const struct hp_strings *variables)
-{
-    const char *path = hp_variable(variables->at, variables->count, "PATH");
-    struct hp_strings folders = { 0 };
-    char *found = strchr(name, '/') ? hp_strdup(name) : NULL;
-    struct stat file;
-
-    hp_strings_split(&folders, path && !found ? path : "", ":");
-    for (size_t i = 0; i < folders.count && !found; i++) {
-        char *candidate = hp_format("%s/%s", folders.at[i], name);
-        if (access(candidate, X_OK) == 0 && stat(candidate, &file) == 0 && S_ISREG(file.st_mode))
-            found = candidate;
-        else
-            free(candidate);
-    }
-    hp_strings_free(&folders);
-    return found;
+    return hp_executable_blame(program, variables, exec_error, error);
 }
 
 static pid_t run_program(const Hp__Job *job, const struct hp_fds *stdio, struct hp_error *error)
@@ -159,9 +144,8 @@ static pid_t run_program(const Hp__Job *job, const struct hp_fds *stdio, struct 
         hp_strings_add_all(&argv, start->argv, start->n_argv);
     else
         hp_strings_add_all(&argv, (char *[]){ basename(name), "-c", start->command }, 3);
-    char *program = find_program(name, &variables);
-    pid_t pid = program ? spawn(job, stdio, program, argv.at, variables.at, error)
-                        : hp_fail(error, HP__CODE__PROGRAM, "there is no %s on the login's PATH", name);
+    char *program = hp_executable_find(name, variables.at, error);
+    pid_t pid = program ? spawn(job, stdio, program, argv.at, variables.at, error) : -1;
     free(program);
     hp_strings_free(&argv);
     hp_strings_free(&variables);
@@ -188,4 +172,20 @@ static pid_t run_task(const Hp__Job *job, const struct hp_fds *stdio, struct hp_
 pid_t hp_exec(const Hp__Job *job, const struct hp_fds *stdio, struct hp_error *error)
 {
     return job->start->is_task ? run_task(job, stdio, error) : run_program(job, stdio, error);
+}
+
+void hp_exec_explain(const Hp__Job *job, int wait_status, struct hp_error *error)
+{
+    const Hp__Start *start = job->start;
+
+    if (wait_status != W_EXITCODE(HP_EXIT_UNLOADABLE, 0) || start->n_argv == 0 || start->is_task ||
+        chdir(directory_of(job)) < 0)
+        return;
+    struct hp_strings variables = environment_of(job);
+    char *program = hp_executable_find(start->argv[0], variables.at, &(struct hp_error){ 0 });
+    if (program)
+        hp_executable_blame(program, variables.at, 0, error);
+    free(program);
+    hp_strings_free(&variables);
+    (void)!chdir("/");
 }

@@ -9,3 +9,5 @@
 /* Goes to the job's directory, and checks that its login still holds. */
 int hp_exec_prepare(const Hp__Job *job, const struct hp_fds *stdio, struct hp_error *error);
 pid_t hp_exec(const Hp__Job *job, const struct hp_fds *stdio, struct hp_error *error);
+/* Fails if the command has ended so because its program, run with no shell, could not load. */
+void hp_exec_explain(const Hp__Job *job, int wait_status, struct hp_error *error);

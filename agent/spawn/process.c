@@ -136,6 +136,10 @@ static void on_news(void *item, const Hp__Message *message)
         process->shepherd = NULL;
         hp_command_refused(process->command, &error);
     } else if (message->body_case == HP__MESSAGE__BODY_FATE) {
+        if (message->fate->failure) {
+            struct hp_error error = hp_error_unpack(message->fate->failure);
+            hp_command_failed(process->command, &error);
+        }
         if (message->fate->alone)
             process->shepherd = NULL;
         process->stopping |= message->fate->swept;

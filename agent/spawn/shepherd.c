@@ -20,9 +20,11 @@
 
 /* A command, and all its descendants. */
 struct herd {
+    const Hp__Job *job;
     const Hp__Start *start;
     pid_t leader;
     int wait_status;
+    struct hp_error failure;
     bool exited, exit_told, alone, forgotten, orphaned;
     bool stopping, termed, swept, spare_nohup;
     hp_time tell_started_at, term_at, kill_at;
@@ -90,6 +92,7 @@ static void reap(struct herd *herd)
             continue;
         herd->exited = true;
         herd->wait_status = status;
+        hp_exec_explain(herd->job, status, &herd->failure);
     }
     herd->alone = pid < 0;
     herd->exit_told &= !herd->alone;
@@ -117,12 +120,14 @@ static void sweep(struct herd *herd)
 
 static void report(struct herd *herd)
 {
+    Hp__Failure failure = hp_error_pack(&herd->failure);
     Hp__Fate fate = HP__FATE__INIT;
 
     if (herd->exited && !herd->exit_told && (!herd->stopping || herd->swept || herd->alone)) {
         fate.wait_status = herd->wait_status;
         fate.alone = herd->alone;
         fate.swept = herd->swept;
+        fate.failure = failure.code != HP__CODE__NONE ? &failure : NULL;
         hp_talk_send(agent.fd, HP_MESSAGE(FATE, fate, &fate));
         herd->exit_told = true;
         herd->tell_started_at = HP_NEVER;
@@ -186,7 +191,7 @@ static bool is_cancelled(struct hp_buffer *early_orders)
 
 static bool run(const Hp__Job *job)
 {
-    struct herd herd = { .start = job->start, .leader = -1, .term_at = HP_NEVER };
+    struct herd herd = { .job = job, .start = job->start, .leader = -1, .term_at = HP_NEVER };
     struct hp_buffer early_orders = { 0 };
     struct hp_error error = { 0 };
 

@@ -59,6 +59,10 @@ struct hp_name *hp_name_find(struct hp_origin *origin, const char *host, struct 
     }
     if (caller->request->kind == HP__REQUEST__KIND__UP) /* The user may have just installed it. */
         name->no_agent = (struct hp_error){ 0 };
+    if (caller->request->fresh_login && !name->login) {
+        hp_caller_set(&name->caller, caller);
+        name->login = hp_login_new(origin, name, NULL);
+    }
     return name;
 }
 

@@ -176,6 +176,8 @@ static void find_member(struct hp_run *run)
 {
     struct hp_name *name = run->name;
 
+    if (request_of(run)->fresh_login && name->login)
+        return;
     if (name->no_agent.code != HP__CODE__NONE) {
         no_agent(run);
         return;

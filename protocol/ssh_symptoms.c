@@ -1,0 +1,70 @@
+#include "protocol/ssh_symptoms.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "protocol/base/text.h"
+
+/* OpenSSH's words, the most telling first. */
+static const struct {
+    const char *words;
+    Hp__Code code;
+    const char *preface;
+} symptoms[] = {
+    { "revoked", HP__CODE__KEY_CHANGED, "" },
+    { "Offending ", HP__CODE__KEY_CHANGED, "its host key has changed: " },
+    { "Host key verification failed", HP__CODE__KEY_UNKNOWN, "its host key is not known: " },
+    { "Permission denied", HP__CODE__DENIED, "" },
+    { "Too many authentication failures", HP__CODE__DENIED, "" },
+    { "Could not resolve hostname", HP__CODE__RESOLVE, "" },
+    { "connect to host", HP__CODE__CONNECT, "" },
+    { "open failed", HP__CODE__CONNECT, "from the jump host: " },
+    { "timed out", HP__CODE__CONNECT, "" },
+    { "_exchange_identification: ", HP__CODE__BUSY, "" },
+    { "Connection closed by remote host", HP__CODE__BUSY, "" },
+    { "Connection reset", HP__CODE__BUSY, "" },
+};
+
+/* The line of `text` that holds `at`. The caller frees. */
+static char *line_around(const char *text, const char *at)
+{
+    while (at > text && at[-1] != '\n')
+        at--;
+    return hp_strndup(at, strcspn(at, "\r\n"));
+}
+
+int hp_ssh_recognize(const char *said, struct hp_error *error)
+{
+    for (size_t i = 0; i < HP_COUNT(symptoms); i++) {
+        const char *found = strstr(said, symptoms[i].words);
+        if (!found)
+            continue;
+        char *line = line_around(said, found);
+        hp_fail(error, symptoms[i].code, "%s%s", symptoms[i].preface, line);
+        free(line);
+        return -1;
+    }
+    return 0;
+}
+
+char *hp_ssh_last_words(const char *said)
+{
+    const char *end = strchr(said, '\0');
+
+    while (end > said && strchr(" \r\n", end[-1]))
+        end--;
+    char *line = line_around(said, end);
+    if (hp_after(line, "debug1: ")) /* From LogVerbose. */
+        *line = '\0';
+    return line;
+}
+
+int hp_ssh_blame(const char *said, struct hp_error *error)
+{
+    char *last_words = hp_ssh_last_words(said);
+
+    hp_ssh_recognize(said, error);
+    hp_fail(error, HP__CODE__DENIED, "%s", *last_words ? last_words : "the login ended without a word");
+    free(last_words);
+    return -1;
+}

@@ -1,0 +1,183 @@
+#include "proxy/doctor/by_ssh.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <spawn.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "protocol/ssh_symptoms.h"
+#include "proxy/system_ssh.h"
+#include "system/os.h"
+
+enum { AT_ONCE = 64, READ_SIZE = 16 << 10, ERRORS_KEPT = 4096 };
+
+struct session {
+    pid_t pid; /* 0 while the place is free. */
+    size_t host;
+    hp_time deadline;
+    struct hp_buffer errors;
+};
+
+struct fan {
+    const struct hp_command_line *line;
+    const struct hp_listener *listener;
+    const char *input;
+    struct hp_strings argv; /* The host goes second to last. */
+    struct session sessions[AT_ONCE];
+    struct pollfd outputs[AT_ONCE * HP_OUTPUTS];
+    size_t started, ended;
+};
+
+static struct pollfd *outputs_of(struct fan *fan, size_t place)
+{
+    return &fan->outputs[place * HP_OUTPUTS];
+}
+
+static struct hp_strings ssh_arguments(const struct hp_command_line *line)
+{
+    hp_time connect_timeout = line->config.settings.connect_timeout;
+    struct hp_strings argv = { 0 };
+
+    hp_strings_take(&argv, hp_ssh_find());
+    hp_strings_split(&argv, HP_SSH_UNATTENDED, " ");
+    hp_strings_take(&argv,
+                    hp_format("-oConnectTimeout=%d", (int)((connect_timeout + HP_SECOND - 1) / HP_SECOND)));
+    hp_strings_add_all(&argv, line->ssh_options.at, line->ssh_options.count);
+    hp_strings_add_all(&argv, (char *[]){ "--", "" }, 2);
+    hp_strings_take(&argv, hp_join(line->words.at, line->words.count, " "));
+    return argv;
+}
+
+static void tell_result(struct fan *fan, size_t host, const struct hp_error *error)
+{
+    Hp__Failure failure = hp_error_pack(error);
+    Hp__Result result = HP__RESULT__INIT;
+
+    result.failure = error->code != HP__CODE__NONE ? &failure : NULL;
+    fan->listener->result(fan->listener->context, host, &result);
+    fan->ended++;
+}
+
+/* Returns an errno. */
+static int spawn_ssh(const struct fan *fan, pid_t *pid, struct pollfd outputs[HP_OUTPUTS])
+{
+    int input = memfd_create("input", MFD_CLOEXEC), out[2] = { -1, -1 }, err[2] = { -1, -1 };
+    posix_spawn_file_actions_t actions;
+
+    bool ready = input >= 0 && hp_write_all(input, fan->input, strlen(fan->input)) == 0 &&
+                 lseek(input, 0, SEEK_SET) == 0 && pipe2(out, O_CLOEXEC) == 0 && pipe2(err, O_CLOEXEC) == 0;
+    int failure = ready ? 0 : errno;
+    posix_spawn_file_actions_init(&actions);
+    posix_spawn_file_actions_adddup2(&actions, input, STDIN_FILENO);
+    posix_spawn_file_actions_adddup2(&actions, out[1], STDOUT_FILENO);
+    posix_spawn_file_actions_adddup2(&actions, err[1], STDERR_FILENO);
+    if (ready)
+        failure = posix_spawn(pid, fan->argv.at[0], &actions, NULL, fan->argv.at, environ);
+    posix_spawn_file_actions_destroy(&actions);
+    hp_close(&input);
+    hp_close(&out[1]);
+    hp_close(&err[1]);
+    outputs[HP_STDOUT].fd = out[0];
+    outputs[HP_STDERR].fd = err[0];
+    return failure;
+}
+
+static void close_outputs(struct pollfd outputs[HP_OUTPUTS])
+{
+    hp_close(&outputs[HP_STDOUT].fd);
+    hp_close(&outputs[HP_STDERR].fd);
+}
+
+static void start_session(struct fan *fan, size_t place)
+{
+    struct session *session = &fan->sessions[place];
+    char **host = &fan->argv.at[fan->argv.count - 2];
+    struct hp_error error = { 0 };
+
+    *session = (struct session){ .host = fan->started++,
+                                 .deadline = hp_clock() + fan->line->config.settings.timeout };
+    free(*host);
+    *host = hp_strdup(fan->line->hosts.at[session->host]);
+    int failure = spawn_ssh(fan, &session->pid, outputs_of(fan, place));
+    if (failure == 0)
+        return;
+    session->pid = 0;
+    close_outputs(outputs_of(fan, place));
+    hp_fail(&error, HP__CODE__LOCAL, "cannot run ssh: %s", strerror(failure));
+    tell_result(fan, session->host, &error);
+}
+
+static void read_output(struct fan *fan, size_t place, enum hp_stream stream)
+{
+    static uint8_t bytes[READ_SIZE];
+    struct session *session = &fan->sessions[place];
+    ssize_t got = read(outputs_of(fan, place)[stream].fd, bytes, sizeof bytes);
+
+    if (got <= 0) {
+        hp_close(&outputs_of(fan, place)[stream].fd);
+        return;
+    }
+    fan->listener->output(fan->listener->context, session->host, stream, bytes, (size_t)got);
+    if (stream == HP_STDERR && session->errors.length < ERRORS_KEPT)
+        hp_buffer_add(&session->errors, bytes, (size_t)got);
+}
+
+static void end_session(struct fan *fan, size_t place, bool late)
+{
+    struct session *session = &fan->sessions[place];
+    struct hp_error error = { 0 };
+    int status = 0;
+
+    if (late) {
+        kill(session->pid, SIGKILL);
+        hp_fail(&error, HP__CODE__TIMEOUT, "ssh has not finished in %g s",
+                hp_seconds(fan->line->config.settings.timeout));
+    }
+    close_outputs(outputs_of(fan, place));
+    waitpid(session->pid, &status, 0);
+    if (WIFEXITED(status) && WEXITSTATUS(status) == HP_SSH_FAILED)
+        hp_ssh_blame(hp_buffer_text(&session->errors), &error);
+    hp_buffer_free(&session->errors);
+    session->pid = 0;
+    tell_result(fan, session->host, &error);
+}
+
+static void tend_session(struct fan *fan, size_t place)
+{
+    const struct pollfd *outputs = outputs_of(fan, place);
+
+    for (enum hp_stream stream = HP_STDOUT; stream <= HP_STDERR; stream++)
+        if (outputs[stream].revents)
+            read_output(fan, place, stream);
+    bool closed = outputs[HP_STDOUT].fd < 0 && outputs[HP_STDERR].fd < 0;
+    if (closed || hp_clock() >= fan->sessions[place].deadline)
+        end_session(fan, place, !closed);
+}
+
+void hp_run_by_ssh(const struct hp_command_line *line, const char *input, const struct hp_listener *listener)
+{
+    struct fan fan = { .line = line, .listener = listener, .input = input, .argv = ssh_arguments(line) };
+
+    for (size_t i = 0; i < HP_COUNT(fan.outputs); i++)
+        fan.outputs[i] = (struct pollfd){ .fd = -1, .events = POLLIN };
+    while (fan.ended < line->hosts.count) {
+        hp_time deadline = HP_NEVER;
+        for (size_t i = 0; i < AT_ONCE; i++) {
+            while (fan.sessions[i].pid == 0 && fan.started < line->hosts.count)
+                start_session(&fan, i);
+            if (fan.sessions[i].pid != 0)
+                deadline = HP_MIN(deadline, fan.sessions[i].deadline);
+        }
+        if (deadline != HP_NEVER)
+            poll(fan.outputs, HP_COUNT(fan.outputs), hp_poll_timeout(deadline));
+        for (size_t i = 0; i < AT_ONCE; i++)
+            if (fan.sessions[i].pid != 0)
+                tend_session(&fan, i);
+    }
+    hp_strings_free(&fan.argv);
+}
