@@ -1,5 +1,6 @@
 #include "proxy/doctor/check.h"
 
+#include <math.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
@@ -34,8 +35,8 @@ struct hp_finding hp_finding(enum hp_level level, const char *fix, const char *f
 
 struct hp_finding hp_measured(double figure, struct hp_finding finding)
 {
-    finding.measured = true;
-    finding.figure = figure;
+    finding.measured = isfinite(figure);
+    finding.figure = finding.measured ? figure : 0;
     return finding;
 }
 
