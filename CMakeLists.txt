@@ -122,6 +122,7 @@ function(add_private kind name folder)
 endfunction()
 
 # The private programs and modules.
+add_private(PROGRAM hproxy-topology agent/place/hwloc NEEDS hwloc)
 
 add_folder(protocol ${generated}/protocol/hproxy.pb-c.c)
 target_include_directories(protocol PUBLIC ${PROJECT_SOURCE_DIR})

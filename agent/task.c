@@ -6,10 +6,12 @@
 
 #include "agent/child.h"
 #include "agent/copy/unpack.h"
+#include "agent/place/summary.h"
 #include "system/os.h"
 
 static const struct hp_task tasks[] = {
     { "copy", hp_unpack_main },
+    { "topo", hp_topology_main },
 };
 
 const struct hp_task *hp_task_find(const char *name)

@@ -4,6 +4,7 @@ extern const struct hp_subcommand hp_run_subcommand, hp_copy_subcommand;
 extern const struct hp_subcommand hp_up_subcommand, hp_down_subcommand, hp_status_subcommand;
 extern const struct hp_subcommand hp_hosts_subcommand, hp_config_subcommand;
 extern const struct hp_subcommand hp_doctor_subcommand;
+extern const struct hp_subcommand hp_topo_subcommand;
 
 const struct hp_subcommand *const hp_subcommands[] = {
     /* Running */
@@ -17,6 +18,7 @@ const struct hp_subcommand *const hp_subcommands[] = {
     &hp_doctor_subcommand,
     /* Watching */
     /* Hardware */
+    &hp_topo_subcommand,
     /* Set-up */
     &hp_hosts_subcommand,
     &hp_config_subcommand,

@@ -1,6 +1,8 @@
 #include "protocol/base/buffer.h"
 
 #include <assert.h>
+#include <stdarg.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -36,6 +38,18 @@ void hp_buffer_add(struct hp_buffer *buffer, const void *bytes, size_t length)
 void hp_buffer_add_text(struct hp_buffer *buffer, const char *text)
 {
     hp_buffer_add(buffer, text, strlen(text));
+}
+
+void hp_buffer_add_format(struct hp_buffer *buffer, const char *format, ...)
+{
+    char *text;
+    va_list arguments;
+
+    va_start(arguments, format);
+    int length = vasprintf(&text, format, arguments);
+    va_end(arguments);
+    hp_buffer_add(buffer, hp_allocated(length < 0 ? NULL : text), (size_t)length);
+    free(text);
 }
 
 void hp_buffer_drop(struct hp_buffer *buffer, size_t length)

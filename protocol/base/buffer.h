@@ -4,6 +4,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "protocol/base/memory.h"
+
 struct hp_buffer {
     uint8_t *bytes; /* The first one still queued. */
     size_t length;
@@ -15,6 +17,7 @@ struct hp_buffer {
 uint8_t *hp_buffer_reserve(struct hp_buffer *buffer, size_t length);
 void hp_buffer_add(struct hp_buffer *buffer, const void *bytes, size_t length);
 void hp_buffer_add_text(struct hp_buffer *buffer, const char *text);
+HP_PRINTF(2) void hp_buffer_add_format(struct hp_buffer *buffer, const char *format, ...);
 void hp_buffer_drop(struct hp_buffer *buffer, size_t length);
 
 /* The contents as a string, valid until the next change. */

@@ -92,6 +92,11 @@ bool hp_matches_any(const char *patterns, const char *text)
     return matches;
 }
 
+const char *hp_plural(size_t count)
+{
+    return count == 1 ? "" : "s";
+}
+
 char *hp_make_printable(char *text)
 {
     for (char *at = text; *at; at++)

@@ -32,6 +32,8 @@ const char *hp_variable(char *const *variables, size_t count, const char *name);
 /* Whether `text` matches one of these comma-separated shell patterns, in any letter case. */
 bool hp_matches_any(const char *patterns, const char *text);
 
+const char *hp_plural(size_t count); /* "s" or "" */
+
 /* Turns control characters into spaces, so that another host's words stay one line of text. */
 char *hp_make_printable(char *text);
 

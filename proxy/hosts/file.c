@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "proxy/hosts/private.h"
-#include "proxy/text_file.h"
 
 struct reader {
     struct hp_hosts *hosts, excluded;
@@ -102,14 +101,6 @@ static bool take_wien2k_line(struct reader *reader, char *const *words)
     return true;
 }
 
-/* The host of a rankfile's `rank N=HOST slot=...`, or NULL. */
-static const char *host_of_rank(char *const *words)
-{
-    size_t digits = strcmp(words[0], "rank") == 0 && words[1] ? strspn(words[1], HP_DIGITS) : 0;
-
-    return digits > 0 ? hp_after(words[1] + digits, "=") : NULL;
-}
-
 static bool has_slots(const char *word)
 {
     const char *colon = word ? strrchr(word, ':') : NULL;
@@ -117,13 +108,15 @@ static bool has_slots(const char *word)
     return colon && hp_is_number(colon + 1) && !strchr(word, '=');
 }
 
-static void take_line(struct reader *reader, char *const *words)
+static void take_line(void *context, char *const *words, size_t number)
 {
+    struct reader *reader = context;
     struct hp_attributes attributes = { .slots = 1, .most_slots = HP_NO_SLOTS };
     size_t count = 1;
 
-    if (host_of_rank(words)) {
-        take_hosts(reader, host_of_rank(words), &attributes);
+    (void)number;
+    if (hp_line_host_of_rank(words)) {
+        take_hosts(reader, hp_line_host_of_rank(words), &attributes);
         return;
     }
     if (take_wien2k_line(reader, words))
@@ -135,36 +128,14 @@ static void take_line(struct reader *reader, char *const *words)
             take_hosts(reader, words[i], &attributes);
 }
 
-static int take_lines(struct reader *reader, struct hp_text_file *file, const char *path)
-{
-    bool in_comment = false;
-    size_t number = 0; /* Of the last line that began outside a comment. */
-
-    for (char *line; !failed(reader) && (line = hp_text_file_line(file));) {
-        struct hp_strings words = { 0 };
-        bool was_in_comment = in_comment;
-        hp_line_split(line, &in_comment, &words);
-        number = was_in_comment && words.count == 0 ? number : file->number;
-        if (words.count > 0)
-            take_line(reader, words.at);
-        hp_strings_free(&words);
-    }
-    if (in_comment)
-        hp_fail(reader->error, HP__CODE__USAGE, "\"/*\" is not closed; add */");
-    return hp_hosts_conclude(reader->hosts, reader->error, "%s:%zu", path, number);
-}
-
 static int read_file(struct reader reader, const char *path)
 {
-    struct hp_text_file file = { 0 };
-
-    if (hp_text_file_open(&file, path, reader.error) == 0 && take_lines(&reader, &file, path) == 0) {
+    if (hp_lines_read(path, take_line, &reader, reader.hosts, reader.error) == 0) {
         hp_hosts_keep(reader.hosts, &reader.excluded, false);
         if (reader.hosts->names.count == 0)
             hp_fail(reader.error, HP__CODE__USAGE, "it names no host");
         hp_hosts_conclude(reader.hosts, reader.error, "%s", path);
     }
-    hp_text_file_close(&file);
     hp_hosts_free(&reader.excluded);
     hp_hosts_free(&reader.job);
     return failed(&reader) ? -1 : 0;

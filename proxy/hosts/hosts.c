@@ -80,11 +80,11 @@ void hp_hosts_shorten(struct hp_hosts *hosts, size_t most)
     cut_to(hosts, HP_MIN(most, hosts->names.count));
 }
 
-void hp_hosts_merge(struct hp_hosts *hosts)
+uint32_t *hp_hosts_merge_and_track(struct hp_hosts *hosts)
 {
     struct table seen = table_for(hosts->names.count);
     char **names = hosts->names.at;
-    uint32_t kept = 0;
+    uint32_t kept = 0, *places = hp_alloc(hosts->names.count * sizeof *places);
 
     for (size_t i = 0; i < hosts->names.count; i++) {
         uint32_t *cell = cell_of(seen, names, names[i], strlen(names[i]));
@@ -96,9 +96,16 @@ void hp_hosts_merge(struct hp_hosts *hosts)
             hosts->slots[kept] = hosts->slots[i];
             *cell = ++kept;
         }
+        places[i] = *cell - 1;
     }
     cut_to(hosts, kept);
     free(seen.cells);
+    return places;
+}
+
+void hp_hosts_merge(struct hp_hosts *hosts)
+{
+    free(hp_hosts_merge_and_track(hosts));
 }
 
 void hp_hosts_keep(struct hp_hosts *hosts, const struct hp_hosts *others, bool named)
@@ -147,7 +154,7 @@ int hp_hosts_conclude(struct hp_hosts *hosts, struct hp_error *error, const char
     return hp_fail(error, cause.code, "%s: %s", where, cause.why);
 }
 
-int hp_hosts_read(struct hp_hosts *hosts, const char *text, struct hp_error *error)
+static int read_any(struct hp_hosts *hosts, const char *text, size_t bare_slots, struct hp_error *error)
 {
     if (strcmp(text, "@job") == 0)
         return hp_hosts_read_job(hosts, error);
@@ -161,10 +168,20 @@ int hp_hosts_read(struct hp_hosts *hosts, const char *text, struct hp_error *err
     }
     if (*text == '@')
         return hp_hosts_read_file(hosts, text + 1, error);
-    if (hp_hosts_expand(hosts, text, error) < 0)
+    if (hp_list_read(hosts, text, bare_slots, error) < 0)
         return -1;
     if (hosts->names.count > 0)
         return 0;
     hp_hosts_free(hosts);
     return hp_fail(error, HP__CODE__USAGE, "the list of hosts is empty");
+}
+
+int hp_hosts_read(struct hp_hosts *hosts, const char *text, struct hp_error *error)
+{
+    return read_any(hosts, text, 1, error);
+}
+
+int hp_hosts_read_as_written(struct hp_hosts *hosts, const char *text, struct hp_error *error)
+{
+    return read_any(hosts, text, HP_NO_SLOTS, error);
 }

@@ -109,6 +109,14 @@ static const struct {
     { "SSS_HOSTLIST", read_names },
 };
 
+bool hp_hosts_have_job(void)
+{
+    for (size_t i = 0; i < HP_COUNT(sources); i++)
+        if (variable(sources[i].variable))
+            return true;
+    return false;
+}
+
 int hp_hosts_read_job(struct hp_hosts *hosts, struct hp_error *error)
 {
     for (size_t i = 0; i < HP_COUNT(sources); i++) {

@@ -1,8 +1,9 @@
-/* Cuts a host file's line into words. */
+/* Cuts the lines of a host file or rankfile into words. */
 #include <ctype.h>
 #include <string.h>
 
 #include "proxy/hosts/private.h"
+#include "proxy/text_file.h"
 
 static bool begins_comment(const char *line, const char *at)
 {
@@ -34,7 +35,8 @@ static bool joins(const struct hp_buffer *word, const char *next)
            (next[0] == ':' && next[1] != ':');
 }
 
-void hp_line_split(char *line, bool *in_comment, struct hp_strings *words)
+/* *in_comment carries an open C comment to the next line. */
+static void split(char *line, bool *in_comment, struct hp_strings *words)
 {
     struct hp_buffer word = { 0 };
 
@@ -49,4 +51,33 @@ void hp_line_split(char *line, bool *in_comment, struct hp_strings *words)
         }
     }
     hp_buffer_free(&word);
+}
+
+int hp_lines_read(const char *path, hp_line_taker *take, void *reader, struct hp_hosts *hosts,
+                  struct hp_error *error)
+{
+    struct hp_text_file file = { 0 };
+    bool in_comment = false, opened = hp_text_file_open(&file, path, error) == 0;
+    size_t number = 0; /* Of the last line that began outside a comment. */
+
+    for (char *line; error->code == HP__CODE__NONE && (line = hp_text_file_line(&file));) {
+        struct hp_strings words = { 0 };
+        bool was_in_comment = in_comment;
+        split(line, &in_comment, &words);
+        number = was_in_comment && words.count == 0 ? number : file.number;
+        if (words.count > 0)
+            take(reader, words.at, number);
+        hp_strings_free(&words);
+    }
+    hp_text_file_close(&file);
+    if (in_comment)
+        hp_fail(error, HP__CODE__USAGE, "\"/*\" is not closed; add */");
+    return opened ? hp_hosts_conclude(hosts, error, "%s:%zu", path, number) : -1;
+}
+
+const char *hp_line_host_of_rank(char *const *words)
+{
+    size_t digits = strcasecmp(words[0], "rank") == 0 && words[1] ? strspn(words[1], HP_DIGITS) : 0;
+
+    return digits > 0 ? hp_after(words[1] + digits, "=") : NULL;
 }

@@ -92,8 +92,13 @@ int hp_list_expand(struct hp_hosts *hosts, const char *list, size_t slots, struc
     return error->code == HP__CODE__NONE ? 0 : -1;
 }
 
+int hp_list_read(struct hp_hosts *hosts, const char *list, size_t slots, struct hp_error *error)
+{
+    hp_list_expand(hosts, list, slots, error);
+    return hp_hosts_conclude(hosts, error, "in the hosts \"%.60s%s\"", list, strlen(list) > 60 ? "..." : "");
+}
+
 int hp_hosts_expand(struct hp_hosts *hosts, const char *list, struct hp_error *error)
 {
-    hp_list_expand(hosts, list, 1, error);
-    return hp_hosts_conclude(hosts, error, "in the hosts \"%.60s%s\"", list, strlen(list) > 60 ? "..." : "");
+    return hp_list_read(hosts, list, 1, error);
 }

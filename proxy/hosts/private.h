@@ -4,15 +4,11 @@
 #include "proxy/hosts/hosts.h"
 
 #define HP_DIGITS "0123456789"
-#define HP_NO_SLOTS SIZE_MAX  /* None were written. */
 enum { HP_MOST_DIGITS = 18 }; /* Of a number in a range, so that it fits in 64 bits. */
 
 /* hosts.c */
-void hp_hosts_take(struct hp_hosts *hosts, char *name, size_t slots); /* A name from malloc. */
-/* The same, but a repeat of the last name only adds slots, as files have a line for every core. */
+/* As hp_hosts_take, but a repeat of the last name only adds slots, as files have a line for every core. */
 int hp_hosts_take_line(struct hp_hosts *hosts, char *name, size_t slots, struct hp_error *error);
-void hp_hosts_copy(struct hp_hosts *hosts, const struct hp_hosts *from); /* Adds them. */
-void hp_hosts_shorten(struct hp_hosts *hosts, size_t most);
 /* Keeps those that `others` names, or those that it does not. HOST names USER@HOST too. */
 void hp_hosts_keep(struct hp_hosts *hosts, const struct hp_hosts *others, bool named);
 int hp_hosts_fail_too_many(struct hp_error *error);
@@ -34,12 +30,19 @@ int hp_pattern_count(const char *pattern, size_t *count, struct hp_error *error)
 void hp_pattern_expand(const char *pattern, struct hp_strings *words); /* Once it has been checked. */
 
 /* list.c */
-/* As hp_hosts_expand, for a list within something else: `slots` is the default, and no place is named. */
+/* As hp_hosts_expand, with `slots` for a bare name. */
+int hp_list_read(struct hp_hosts *hosts, const char *list, size_t slots, struct hp_error *error);
+/* The same for a list within something else, so no place is named. */
 int hp_list_expand(struct hp_hosts *hosts, const char *list, size_t slots, struct hp_error *error);
 
 /* line.c */
-/* Leaves out comments, and spoils `line`. *in_comment carries an open C comment to the next line. */
-void hp_line_split(char *line, bool *in_comment, struct hp_strings *words);
+/* Hands over each line that has words besides comments, until `error` is set. That ends the reading of
+ * `hosts`, as hp_hosts_conclude does. */
+typedef void hp_line_taker(void *reader, char *const *words, size_t number);
+int hp_lines_read(const char *path, hp_line_taker *take, void *reader, struct hp_hosts *hosts,
+                  struct hp_error *error);
+/* What follows `rank N=` in a rankfile's line, or NULL. */
+const char *hp_line_host_of_rank(char *const *words);
 
 /* attributes.c */
 struct hp_attributes {
@@ -51,6 +54,13 @@ int hp_attributes_parse(struct hp_attributes *attributes, char *const *words, st
 /* Puts the user and port into *name, which is from malloc, and settles *slots. */
 int hp_attributes_apply(const struct hp_attributes *attributes, char **name, size_t *slots,
                         struct hp_error *error);
+
+/* roster.c: finds a host by any of its names. */
+struct hp_roster;
+struct hp_roster *hp_roster_new(const struct hp_strings *names); /* Borrows them. */
+/* A name may differ in case or user, or have its domain on one side only, if just one host fits. */
+int hp_roster_find(const struct hp_roster *roster, const char *name, size_t *place, struct hp_error *error);
+void hp_roster_free(struct hp_roster *roster); /* Accepts NULL. */
 
 /* file.c */
 /* As hp_hosts_read_file, for a scheduler's own file, which cannot refer to the job in turn. */

@@ -1,0 +1,50 @@
+/* What a user asks of placement. docs/placement.md has the meanings. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+
+enum { HP_MOST_RANKS = 1000000 };
+
+/* Parts of a host, smallest first, and then what else --map-by and --bind-to take. */
+enum hp_level {
+    HP_LEVEL_UNSET,
+    HP_LEVEL_THREAD,
+    HP_LEVEL_CORE,
+    HP_LEVEL_L3,
+    HP_LEVEL_NUMA,
+    HP_LEVEL_PACKAGE,
+    HP_LEVEL_NODE,
+    HP_LEVEL_NONE
+};
+
+enum hp_export { HP_EXPORT_NONE, HP_EXPORT_RANKFILE, HP_EXPORT_HOSTFILE, HP_EXPORT_MACHINEFILE };
+
+/* Starts zeroed. */
+struct hp_place_options {
+    const char *hosts; /* NULL for the allocation, else a rankfile's hosts, else this host. */
+    size_t ranks, ranks_per_host, cpus_per_rank;
+    enum hp_level map_by, bind_to;
+    const char *membind, *rankfile;
+    bool oversubscribe, physical;
+    enum hp_export export; /* With one, there is only a report, as in a dry run. */
+};
+
+/* Rows for a subcommand's table. */
+/* clang-format off */
+#define HP_PLACE_OPTIONS                                                                                \
+    { "--ranks", "N", "start N ranks (default: one in each slot)", "-n -np" },                          \
+    { "--ppn", "N", "put N ranks on each host", "-ppn" },                                               \
+    { "--oversubscribe", NULL, "allow more ranks than slots, and let them share CPUs", NULL },          \
+    { "--map-by", "PART", "deal ranks in turn to each hwthread, core, l3, numa, package or node", NULL }, \
+    { "--bind-to", "PART", "bind each rank to its hwthread, core, l3, numa or package, or to none", NULL }, \
+    { "--cpus-per-rank", "N", "give each rank N cores; N threads with hwthread", NULL },                \
+    { "--membind", "POLICY", "keep memory local, interleave it, or keep it on NUMA nodes as in 0-1", NULL }, \
+    { "--rankfile", "FILE", "take each rank's host and CPUs from an Open MPI rankfile", "-rf" },        \
+    { "--physical", NULL, "read numbers as the operating system's, not as hwloc's logical ones", NULL }, \
+    { "--write", "KIND", "only print a rankfile or hostfile for Open MPI, or a machinefile for Hydra", NULL }
+/* clang-format on */
+
+/* Leaves `hosts` to the caller. A mistake is fatal. */
+struct hp_command_line;
+struct hp_place_options hp_place_options_read(const struct hp_command_line *line);
