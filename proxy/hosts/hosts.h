@@ -26,7 +26,7 @@ int hp_hosts_read_file(struct hp_hosts *hosts, const char *path, struct hp_error
 int hp_hosts_read_job(struct hp_hosts *hosts, struct hp_error *error);
 bool hp_hosts_have_job(void);
 
-void hp_hosts_take(struct hp_hosts *hosts, char *name, size_t slots); /* A name from malloc. */
+void hp_hosts_take(struct hp_hosts *hosts, char *name, size_t slots);    /* A name from malloc. */
 void hp_hosts_copy(struct hp_hosts *hosts, const struct hp_hosts *from); /* Adds them. */
 /* Keeps each host's first place, with the sum of its slots. */
 void hp_hosts_merge(struct hp_hosts *hosts);

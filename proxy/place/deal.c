@@ -98,6 +98,11 @@ static void deal_by_rankfile(struct hp_placement *placement)
     placement->rank_count = file->count;
 }
 
+const char *hp_host_of(const struct hp_placement *placement, size_t rank)
+{
+    return placement->hosts.at[placement->ranks[rank].host];
+}
+
 int hp_deal_ranks(struct hp_placement *placement, struct hp_error *error)
 {
     const struct hp_place_options *options = placement->request->options;

@@ -6,11 +6,6 @@
 
 enum { LONGEST_SLOT_LIST = 63 }; /* Open MPI cuts off the rest. */
 
-static const char *host_of(const struct hp_placement *placement, size_t rank)
-{
-    return placement->hosts.at[placement->ranks[rank].host];
-}
-
 /* The first rank after this one that is on another host. */
 static size_t end_of_run(const struct hp_placement *placement, size_t rank)
 {
@@ -50,7 +45,7 @@ static int write_rankfile(const struct hp_placement *placement, struct hp_buffer
         struct hp_set numbers = physical ? hp_cpus_of(seat->topology, &seat->threads)
                                          : hp_parts_of(seat->topology, unit, &seat->threads);
         char *list = hp_set_text(&numbers);
-        hp_buffer_add_format(text, "rank %zu=%s slot=%s\n", rank, host_of(placement, rank), list);
+        hp_buffer_add_format(text, "rank %zu=%s slot=%s\n", rank, hp_host_of(placement, rank), list);
         if (!physical && strlen(list) > LONGEST_SLOT_LIST)
             hp_fail(error, HP__CODE__USAGE,
                     "rank %zu needs slot=%.200s, and Open MPI reads only %d characters; use hproxy launch",
@@ -70,7 +65,7 @@ static int write_hostfile(const struct hp_placement *placement, struct hp_buffer
             return hp_fail(error, HP__CODE__USAGE,
                            "a hostfile holds neither bindings nor ranks that take turns among hosts; use "
                            "--write rankfile");
-        hp_buffer_add_format(text, "%s slots=%zu\n", host_of(placement, rank), end - rank);
+        hp_buffer_add_format(text, "%s slots=%zu\n", hp_host_of(placement, rank), end - rank);
     }
     return 0;
 }
@@ -94,7 +89,7 @@ static int write_machinefile(const struct hp_placement *placement, struct hp_buf
                              struct hp_error *error)
 {
     for (size_t rank = 0, end; rank < placement->rank_count; rank = end) {
-        const char *name = host_of(placement, rank), *at = strrchr(name, '@');
+        const char *name = hp_host_of(placement, rank), *at = strrchr(name, '@');
         if (strchr(name, ':'))
             return hp_fail(error, HP__CODE__USAGE,
                            "Hydra cannot read the IPv6 address %s; give the host a name", name);

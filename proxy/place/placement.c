@@ -96,8 +96,9 @@ static int check_crowding(const struct hp_placement *placement, struct hp_error 
 {
     const struct hp_place_request *request = placement->request;
     struct hp_map_rule rule = request->map_rule;
+    bool promises_cpus = request->bind_to <= HP_LEVEL_CORE || request->options->cpus_per_rank > 0;
 
-    if (request->bind_to > HP_LEVEL_CORE || request->options->rankfile || request->options->oversubscribe)
+    if (!promises_cpus || request->options->rankfile || request->options->oversubscribe)
         return 0;
     for (size_t host = 0; host < placement->hosts.count; host++) {
         const struct hp_site *site = &request->sites[host];

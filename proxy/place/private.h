@@ -53,6 +53,7 @@ int hp_shares_read(struct hp_placement *placement, struct hp_error *error);
 
 /* deal.c: gives each rank a host, once all slots are known. */
 int hp_deal_ranks(struct hp_placement *placement, struct hp_error *error);
+const char *hp_host_of(const struct hp_placement *placement, size_t rank);
 
 /* seat.c: gives each rank a binding. */
 int hp_seat_ranks(struct hp_placement *placement, struct hp_error *error);

@@ -1,4 +1,4 @@
-/* What --report-bindings and --dry-run show. Each seat and host is described once, however many ranks it has.
+/* What --report-bindings and --dry-run show. Each seat is described once, however many ranks it has.
  */
 #include <stdlib.h>
 #include <string.h>
@@ -63,18 +63,17 @@ static char *seat_as_json(const struct hp_seat *seat)
                 JSON_EMBED);
 }
 
+/* A rank at a time: a million of jansson's objects would take gigabytes. */
 static void add_json(const struct hp_placement *placement, char *const *seats, struct hp_buffer *text)
 {
-    struct hp_strings hosts = { 0 };
-
-    for (size_t i = 0; i < placement->hosts.count; i++)
-        hp_strings_take(&hosts, dump(hp_json_text(placement->hosts.at[i]), JSON_ENCODE_ANY));
     hp_buffer_add_text(text, "{\n  \"ranks\": [");
-    for (size_t i = 0; i < placement->rank_count; i++)
-        hp_buffer_add_format(text, "%s\n    {\"rank\": %zu, \"host\": %s, %s}", i > 0 ? "," : "", i,
-                             hosts.at[placement->ranks[i].host], seats[placement->ranks[i].binding]);
+    for (size_t i = 0; i < placement->rank_count; i++) {
+        char *host = dump(hp_json_text(hp_host_of(placement, i)), JSON_ENCODE_ANY);
+        hp_buffer_add_format(text, "%s\n    {\"rank\": %zu, \"host\": %s, %s}", i > 0 ? "," : "", i, host,
+                             seats[placement->ranks[i].binding]);
+        free(host);
+    }
     hp_buffer_add_text(text, "\n  ]\n}\n");
-    hp_strings_free(&hosts);
 }
 
 static void add_lines(const struct hp_placement *placement, char *const *seats, struct hp_buffer *text)
@@ -82,24 +81,22 @@ static void add_lines(const struct hp_placement *placement, char *const *seats, 
     int rank_width = snprintf(NULL, 0, "%zu", placement->rank_count - 1), host_width = 0;
 
     for (size_t i = 0; i < placement->rank_count; i++)
-        host_width = HP_MAX(host_width, (int)strlen(placement->hosts.at[placement->ranks[i].host]));
+        host_width = HP_MAX(host_width, (int)strlen(hp_host_of(placement, i)));
     for (size_t i = 0; i < placement->rank_count; i++)
         hp_buffer_add_format(text, "rank %-*zu  %-*s  %s\n", rank_width, i, host_width,
-                             placement->hosts.at[placement->ranks[i].host],
-                             seats[placement->ranks[i].binding]);
+                             hp_host_of(placement, i), seats[placement->ranks[i].binding]);
 }
 
 int hp_placement_report(const struct hp_placement *placement, bool json, struct hp_buffer *text,
                         struct hp_error *error)
 {
-    struct hp_strings seats = { 0 };
-
     if (placement->request->options->export != HP_EXPORT_NONE)
         return json ? hp_fail(error, HP__CODE__USAGE, "--json cannot be used with --write; choose one")
                     : hp_export(placement, text, error);
+    char **seats = hp_alloc(placement->binding_count * sizeof *seats);
     for (size_t i = 0; i < placement->binding_count; i++)
-        hp_strings_take(&seats, (json ? seat_as_json : seat_as_text)(hp_seat_at(placement, i)));
-    (json ? add_json : add_lines)(placement, seats.at, text);
-    hp_strings_free(&seats);
+        seats[i] = (json ? seat_as_json : seat_as_text)(hp_seat_at(placement, i));
+    (json ? add_json : add_lines)(placement, seats, text);
+    hp_strings_free(&(struct hp_strings){ seats, placement->binding_count });
     return 0;
 }

@@ -8,11 +8,6 @@ static const struct hp_site *site_of(const struct hp_placement *placement, size_
     return &placement->request->sites[placement->ranks[rank].host];
 }
 
-static const char *host_of(const struct hp_placement *placement, size_t rank)
-{
-    return placement->hosts.at[placement->ranks[rank].host];
-}
-
 static int select_by_rankfile(const struct hp_placement *placement, size_t rank, struct hp_set *threads,
                               struct hp_error *error)
 {
@@ -28,7 +23,7 @@ static int select_by_rankfile(const struct hp_placement *placement, size_t rank,
     struct hp_set usable = hp_usable_threads(topology);
     char *has = hp_topology_name_threads(topology, &usable);
     hp_fail(error, HP__CODE__USAGE, "%s:%u: rank %zu cannot have slot=%.60s on %s: %s; the job has %s; %s",
-            options->rankfile, line->line, rank, line->slots, host_of(placement, rank), cause.why, has,
+            options->rankfile, line->line, rank, line->slots, hp_host_of(placement, rank), cause.why, has,
             options->physical ? "see hproxy topo" : "for OS numbers add --physical");
     free(has);
     return -1;
@@ -61,7 +56,7 @@ static int select_memory(const struct hp_placement *placement, size_t rank, stru
     struct hp_error cause = { 0 };
 
     if (hp_memory_rule_select(rule, seat->topology, &seat->threads, &seat->memory_nodes, &cause) < 0)
-        return hp_fail(error, HP__CODE__USAGE, "cannot bind memory on %s: %s", host_of(placement, rank),
+        return hp_fail(error, HP__CODE__USAGE, "cannot bind memory on %s: %s", hp_host_of(placement, rank),
                        cause.why);
     struct hp_set numbers = hp_memory_os_numbers(seat->topology, &seat->memory_nodes);
     seat->binding.memory_nodes = hp_set_array(&numbers, &seat->binding.n_memory_nodes);
@@ -90,7 +85,7 @@ static int fill_seat(struct hp_placement *placement, size_t rank, size_t turn, s
         placement->warning =
             hp_format("the topology of %s comes from an HWLOC_ variable, so its ranks are not really "
                       "bound; if it is true, set HWLOC_THISSYSTEM=1",
-                      host_of(placement, rank));
+                      hp_host_of(placement, rank));
     if (select_threads(placement, rank, turn, seat, error) < 0)
         return -1;
     return select_memory(placement, rank, seat, error);

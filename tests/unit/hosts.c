@@ -1,11 +1,9 @@
 #include "proxy/hosts/hosts.h"
 
 #include <stdio.h>
-#include <sys/mman.h>
 #include <unistd.h>
 
-#include "system/os.h"
-#include "tests/unit/unit.h"
+#include "tests/unit/file_with.h"
 
 /* `want` is NAME[*SLOTS] for each host, or ! and a part of the error. */
 struct row {
@@ -27,19 +25,6 @@ static void expect(const struct row *row, int result, struct hp_hosts *hosts, co
         fail_msg("%s: got \"%s\" (%s), want \"%s\"", row->input, hp_buffer_text(&got), error->why, row->want);
     hp_buffer_free(&got);
     hp_hosts_free(hosts);
-}
-
-/* A path that holds these bytes until the next call. */
-static const char *file_with(const char *bytes, size_t length)
-{
-    static char path[32];
-    static int fd = -1;
-
-    hp_close(&fd);
-    fd = memfd_create("hosts", 0);
-    assert_int_equal(hp_write_all(fd, bytes, length), 0);
-    snprintf(path, sizeof path, "/proc/self/fd/%d", fd);
-    return path;
 }
 
 static int read_file(struct hp_hosts *hosts, const char *text, struct hp_error *error)
