@@ -55,19 +55,19 @@ static int write_rankfile(const struct hp_placement *placement, struct hp_buffer
     return error->code == HP__CODE__NONE ? 0 : -1;
 }
 
-static int write_hostfile(const struct hp_placement *placement, struct hp_buffer *text,
-                          struct hp_error *error)
+/* Open MPI 5 wants this beside a rankfile. */
+static void write_hostfile(const struct hp_placement *placement, struct hp_buffer *text)
 {
-    for (size_t rank = 0, end; rank < placement->rank_count; rank = end) {
-        end = end_of_run(placement, rank);
-        if (placement->request->bind_to != HP_LEVEL_NONE ||
-            end - rank < placement->request->sites[placement->ranks[rank].host].ranks)
-            return hp_fail(error, HP__CODE__USAGE,
-                           "a hostfile holds neither bindings nor ranks that take turns among hosts; use "
-                           "--write rankfile");
-        hp_buffer_add_format(text, "%s slots=%zu\n", hp_host_of(placement, rank), end - rank);
-    }
-    return 0;
+    const struct hp_site *sites = placement->request->sites;
+    bool says_all = placement->request->bind_to == HP_LEVEL_NONE;
+
+    for (size_t rank = 1; rank < placement->rank_count; rank++)
+        says_all &= placement->ranks[rank].host >= placement->ranks[rank - 1].host;
+    if (!says_all)
+        hp_buffer_add_text(text, "# The ranks' order and CPUs need the rankfile too\n");
+    for (size_t host = 0; host < placement->hosts.count; host++)
+        if (sites[host].ranks > 0)
+            hp_buffer_add_format(text, "%s slots=%zu\n", placement->hosts.at[host], sites[host].ranks);
 }
 
 /* Hydra starts a proxy for each line, which counts that line's ranks from 0. The numbers are OS CPUs. */
@@ -114,5 +114,8 @@ int hp_export(const struct hp_placement *placement, struct hp_buffer *text, stru
                            placement->hosts.at[host]);
     if (export == HP_EXPORT_RANKFILE)
         return write_rankfile(placement, text, error);
-    return (export == HP_EXPORT_HOSTFILE ? write_hostfile : write_machinefile)(placement, text, error);
+    if (export == HP_EXPORT_MACHINEFILE)
+        return write_machinefile(placement, text, error);
+    write_hostfile(placement, text);
+    return 0;
 }
