@@ -90,15 +90,15 @@ test_a_written_file_puts_ranks_where_hproxy_would() {
     local kind mpis=/var/cache/mpis options=('n1,n2' --map-by node --ppn 2 --bind-to core) mpirun
     need_launcher "$1"
     need_two_cores
-    for kind in rankfile hostfile machinefile; do hproxy topo "${options[@]}" --write $kind >$kind; done
+    for kind in rankfile hostfile machinefile; do hproxy topo "${options[@]}" --write $kind >$kind.txt; done
     case $1 in
     mpich4) mpirun=(mpiexec.mpich) ;;&
     mpich5) mpirun=("$mpis/mpich/bin/mpiexec") ;;&
     mvapich) mpirun=("$mpis/mvapich/bin/mpiexec") ;;&
-    m*) mpirun+=(-bootstrap ssh -bootstrap-exec hproxy -f machinefile) ;;
-    openmpi4) mpirun=(mpirun.openmpi --mca plm_rsh_agent hproxy --rankfile rankfile) ;;
-    openmpi5) mpirun=("$mpis/openmpi/bin/mpirun" --prtemca plm_ssh_agent hproxy --hostfile hostfile
-        --map-by rankfile:FILE=rankfile) ;;
+    m*) mpirun+=(-bootstrap ssh -bootstrap-exec hproxy -f machinefile.txt) ;;
+    openmpi4) mpirun=(mpirun.openmpi --mca plm_rsh_agent hproxy --rankfile rankfile.txt) ;;
+    openmpi5) mpirun=("$mpis/openmpi/bin/mpirun" --prtemca plm_ssh_agent hproxy --hostfile hostfile.txt
+        --map-by rankfile:FILE=rankfile.txt) ;;
     esac
     "${mpirun[@]}" sh -c 'echo ${PMI_RANK:-$OMPI_COMM_WORLD_RANK} $(hostname) '"\$($print_cpus)" | sort >places
     expect_equal places "$(lines "0 n1 $(cpus_of core:0)" "1 n2 $(cpus_of core:0)" "2 n1 $(cpus_of core:1)" \
