@@ -43,7 +43,7 @@ const struct hp_subcommand hp_doctor_subcommand = {
     .arguments = "HOSTS [-- PROGRAM]",
     .summary = "check hosts for what breaks a launch, and say how to mend it",
     .details = "PROGRAM and its libraries are loaded on each host, but not run.\n"
-               "The exit status is 0 if nothing is wrong, 1 after warnings, and 2 after a fault.\n",
+               "The exit status is 0 if nothing is wrong, 1 after warnings, and 2 after a fault.",
     .hosts = HP_NEEDS_HOSTS,
     .words = HP_COMMAND_WORDS,
     .options =

@@ -157,6 +157,7 @@ static void take_end(void *context, size_t host, const Hp__Result *result)
     /* Without an agent, this was the login too. */
     bool was_kept_out = lacks_agent(patient) && !patient->probe.begun;
 
+    hp_transcript_end(&patient->probe);
     if (result->failure)
         *(was_kept_out ? &patient->login : &patient->probe_failure) = hp_error_unpack(result->failure);
     patient->probed = patient->login.code == HP__CODE__NONE;

@@ -3,8 +3,10 @@
 # sees what a launcher's daemon would, and needs no agent. It changes nothing, and only reports: a line of
 # NAME=VALUE for each fact, which the checks judge.
 
-# The caller sets these in front of the script.
-: "${marker?}" "${directory?}" "${program?}" "${caller_path?}" "${caller_libraries?}"
+set +efu # An rc file may have exported SHELLOPTS.
+
+# The caller sets these in front of the script, in this order.
+: "${marker?an rc file has read from stdin}" "${directory?}" "${program?}" "${caller_path?}" "${caller_libraries?}"
 : "${caller_name?}" "${caller_addresses?}" "${caller_port?}"
 
 fact() { printf '%s=%s\n' "$1" "$2"; }

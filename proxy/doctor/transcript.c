@@ -69,6 +69,13 @@ void hp_transcript_add(struct hp_transcript *transcript, enum hp_stream stream, 
         take_lines(transcript);
 }
 
+void hp_transcript_end(struct hp_transcript *transcript)
+{
+    if (!transcript->begun)
+        add_noise(&transcript->noise[HP_STDOUT], transcript->pending.bytes, transcript->pending.length);
+    hp_buffer_free(&transcript->pending);
+}
+
 void hp_transcript_free(struct hp_transcript *transcript)
 {
     for (size_t i = 0; i < HP_OUTPUTS; i++)

@@ -19,6 +19,7 @@ struct hp_transcript {
 
 void hp_transcript_add(struct hp_transcript *transcript, enum hp_stream stream, const uint8_t *bytes,
                        size_t length, double now);
+void hp_transcript_end(struct hp_transcript *transcript);
 void hp_transcript_free(struct hp_transcript *transcript);
 
 const char *hp_fact(const struct hp_transcript *transcript, const char *name); /* The first, or NULL. */

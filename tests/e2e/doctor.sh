@@ -10,6 +10,8 @@ no-sshd             fault    login        Connection refused
 key-refused         fault    login        denied
 key-changed         fault    login        host key has changed
 other-shell         fault    login        an rc file started another shell
+closed-account      fault    checks       runs no command: This account is currently not available
+reading-rc          fault    checks       an rc file has read from stdin
 no-agent            fault    agent        none can start: .*/usr/local/bin/hproxy-agent
 other-version       fault    agent        is version 999
 foreign-folder      fault    agent        /tmp/hproxy-61001 is not a private folder
@@ -32,6 +34,7 @@ few-descriptors     warning  descriptors  limited to 128
 one-cpu             warning  cpuset       may use only 1 of 64 CPUs
 clock-ahead         fault    clock        is ahead of this host's \((59[0-9]|600) s
 clock-behind        warning  clock        is behind this host's
+no-home             fault    home         /home/gone does not exist
 no-directory        fault    directory    /home/alice/scratch/work does not exist
 full-tmp            fault    tmp          /tmp is full
 no-inodes           fault    shm          /dev/shm has run out of inodes
@@ -78,6 +81,8 @@ plant() {
         ssh_config "Host $node" "UserKnownHostsFile $scratch/old-key"
         ;;
     other-shell) rc_on "$node" 'exec zsh' ;;
+    closed-account) file_on "$node" /etc/passwd "$(sed '/^alice:/s|/bin/bash|/usr/sbin/nologin|' /etc/passwd)" ;;
+    reading-rc) rc_on "$node" 'read -r answer' ;;
     no-agent) folder_on "$node" /usr/local/bin ;;
     other-version) file_on "$node" /usr/local/bin/hproxy-agent '#!/bin/sh' 'echo "hproxy-agent there is version 999" >&2' ;;
     foreign-folder) on "$node" install -d -o bob /tmp/hproxy-61001 ;;
@@ -109,6 +114,10 @@ plant() {
         ;;
     clock-ahead) shift_clock "$node" '10 minutes' ;;
     clock-behind) shift_clock "$node" '50 seconds ago' ;;
+    no-home)
+        file_on "$node" /etc/passwd "$(sed 's|/home/alice|/home/gone|' /etc/passwd)"
+        start-sshd "$node" -o "AuthorizedKeysFile=$HOME/.ssh/authorized_keys"
+        ;;
     no-directory) folder_on "$node" "$scratch" ;;
     full-tmp) folder_on "$node" /tmp size=1M,mode=1777 && on "$node" fallocate -l 1M /tmp/ballast ;;
     no-inodes) folder_on "$node" /dev/shm nr_inodes=1,mode=1777 ;;
@@ -192,7 +201,7 @@ test_hosts_are_checked_where_no_agent_can_start() {
     expect_match n1 'fault agent .*fault rc-output .*Welcome' "$(complaints n1)"
     expect_match n2 'fault agent .*fault callback .*127.0.1.1' "$(complaints n2)"
     expect_match n3 'fault login .*Connection refused' "$(complaints n3)"
-    [[ $1 != here ]] || expect_match cause 'login, the calling host, cannot start one: .*/no/such' "$(<out)"
+    [[ $1 != here ]] || expect_match cause 'none works on login, the calling host: .*/no/such' "$(<out)"
     expect_match program 'ok +program +n\[1-2\]: /usr/bin/true loads' "$(<out)"
 }
 variants test_hosts_are_checked_where_no_agent_can_start here there

@@ -124,7 +124,7 @@ TEST(noise_and_facts_are_told_apart_however_they_arrive)
         hear_in_pieces(&transcript, &text, &seed);
 
         assert_int_equal(transcript.noise[HP_STDOUT].length, kept);
-        assert_true(kept == 0 || memcmp(transcript.noise[HP_STDOUT].bytes, text.bytes, kept) == 0);
+        assert_memory_equal(transcript.noise[HP_STDOUT].bytes, text.bytes, kept);
         assert_int_equal(transcript.facts.count, 2);
         assert_string_equal(hp_fact(&transcript, "a"), "1");
         assert_string_equal(hp_fact(&transcript, "b"), " [2J");

@@ -40,6 +40,8 @@ static struct hp_finding judge_agent(const struct hp_patient *patient)
     const struct hp_error *failure = &patient->no_agent;
     const char *version = hp_told(patient, "agent-version"), *path = hp_told(patient, "agent-path");
 
+    if (failure->code == HP__CODE__NO_AGENT && patient->probed && !patient->probe.begun)
+        return HP_NO_FINDING; /* Nothing else runs there either. */
     if (failure->code == HP__CODE__NO_AGENT)
         return hp_fault(
             "install this hproxy there or set agent-path; if a folder is at fault, set runtime-dir. "
@@ -47,7 +49,7 @@ static struct hp_finding judge_agent(const struct hp_patient *patient)
             "none can start: %s", failure->why);
     if (failure->code != HP__CODE__NONE)
         return hp_fault("mend that on the calling host; if a folder is at fault, set runtime-dir",
-                        "%s, the calling host, cannot start one: %s", hp_host_name(), failure->why);
+                        "none works on %s, the calling host: %s", hp_host_name(), failure->why);
     if (!*version)
         return HP_NO_FINDING;
     if (strcmp(version, HP_VERSION) != 0)
@@ -68,11 +70,28 @@ static struct hp_finding judge_client(const struct hp_patient *patient)
                       *version ? "is version " : "does not run", version);
 }
 
+struct quote {
+    char text[HP_NOISE_KEPT + 1];
+};
+
+/* The first line that is not blank. */
+static struct quote quote(const struct hp_buffer *noise)
+{
+    struct quote quote = { "" };
+    size_t at = 0;
+
+    while (at < noise->length && noise->bytes[at] <= ' ')
+        at++;
+    for (char *to = quote.text; at < noise->length && noise->bytes[at] != '\n'; at++)
+        *to++ = (char)noise->bytes[at];
+    return quote;
+}
+
 static struct hp_finding judge_probe(const struct hp_patient *patient)
 {
     const struct hp_transcript *probe = &patient->probe;
     const struct hp_error *failure = &patient->probe_failure;
-    const struct hp_buffer *errors = &probe->noise[HP_STDERR];
+    struct quote words = quote(&probe->noise[probe->noise[HP_STDERR].length > 0 ? HP_STDERR : HP_STDOUT]);
     const char *step = probe->step ? probe->step : "the first checks";
 
     if (!patient->probed || !*step)
@@ -88,37 +107,21 @@ static struct hp_finding judge_probe(const struct hp_patient *patient)
     if (probe->begun)
         return hp_fault("check that host's memory, and its limit on processes", "they broke off at %s", step);
     return hp_fault("check the account's shell, and that no rc file exits or reads stdin",
-                    "the login shell runs no command%s%.*s", errors->length > 0 ? ": " : "",
-                    (int)errors->length, errors->length > 0 ? (const char *)errors->bytes : "");
-}
-
-static struct hp_finding complain_of_noise(enum hp_level level, const char *stream,
-                                           const struct hp_buffer *noise)
-{
-    const char *text = (const char *)noise->bytes;
-    size_t length = noise->length;
-
-    for (; length > 0 && (unsigned char)*text <= ' '; length--)
-        text++;
-    const char *end = memchr(text, '\n', length);
-    return hp_finding(
-        level,
-        "print only in interactive shells; in ~/.bashrc, put `[[ $- == *i* ]] || return` before "
-        "whatever prints",
-        "the rc files print on %s: \"%.*s\"", stream, (int)(end ? (size_t)(end - text) : length), text);
+                    "the login shell runs no command%s%s", *words.text ? ": " : "", words.text);
 }
 
 /* What comes on stdout is taken for the command's, which breaks rsync, scp and git. */
 static struct hp_finding judge_rc_output(const struct hp_patient *patient)
 {
+    static const char fix[] = "print only in interactive shells; in ~/.bashrc, put `[[ $- == *i* ]] || return` before whatever prints";
     const struct hp_buffer *noise = patient->probe.noise;
 
     if (noise[HP_STDOUT].length > 0)
-        return complain_of_noise(HP_FAULT, "stdout", &noise[HP_STDOUT]);
+        return hp_fault(fix, "the rc files print on stdout: \"%s\"", quote(&noise[HP_STDOUT]).text);
     if (!hp_after(hp_told(patient, "home"), "open")) /* Then stderr has a word on that. */
         return HP_NO_FINDING;
     if (noise[HP_STDERR].length > 0)
-        return complain_of_noise(HP_WARNING, "stderr", &noise[HP_STDERR]);
+        return hp_warning(fix, "the rc files print on stderr: \"%s\"", quote(&noise[HP_STDERR]).text);
     return hp_ok("the rc files are silent");
 }
 
