@@ -15,12 +15,21 @@ fact() { printf '%s=%s\n' "$1" "$2"; }
 step() { fact step "$1"; }
 
 # In clock ticks. A process's name may hold anything, so the fields are counted from its end.
-birth_of() { sed 's/.*) //' "/proc/$1/stat" | cut -d ' ' -f 20; }
+birth_of() {
+    read -r fields <"/proc/$1/stat"
+    # shellcheck disable=SC2086 # They are split on purpose.
+    set -- ${fields##*) }
+    echo "${20}"
+}
 
-# This process has been the login shell since its birth, so its age is the time spent in rc files.
+# This process has been the login shell since its birth. So its age, less its waits for a CPU, was spent in rc
+# files. Both are in milliseconds.
 tell_times() {
+    read -r _ waited _ </proc/$$/schedstat || waited=0
     age=$((($(birth_of self) - $(birth_of $$)) * 1000 / $(getconf CLK_TCK || echo 100)))
-    printf '%sclock=%s\nrc-time=%s\n' "$marker" "$(date +%s.%N)" $age
+    printf '%sclock=%s\n' "$marker" "$(date +%s.%N)"
+    fact age $age
+    fact rc-time $((age > waited / 1000000 ? age - waited / 1000000 : 0))
 }
 
 tell_process() {

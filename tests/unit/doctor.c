@@ -25,12 +25,12 @@ TEST(checks_draw_their_lines_where_the_manual_says)
         enum hp_level want;
         const char *peer;
     } rows[] = {
-        { "clock", "clock=1000.1\nrc-time=0\n", HP_OK, "" },
-        { "clock", "clock=1010.9\nrc-time=0\n", HP_OK, "" },
-        { "clock", "clock=1011.1\nrc-time=0\n", HP_WARNING, "" },
-        { "clock", "clock=1005\nrc-time=9000\n", HP_WARNING, "" },
-        { "clock", "clock=939\nrc-time=0\n", HP_FAULT, "" },
-        { "clock", "clock=\nrc-time=0\n", HP_UNCHECKED, "" },
+        { "clock", "clock=1000.1\nage=0\n", HP_OK, "" },
+        { "clock", "clock=1010.9\nage=0\n", HP_OK, "" },
+        { "clock", "clock=1011.1\nage=0\n", HP_WARNING, "" },
+        { "clock", "clock=1005\nage=9000\n", HP_WARNING, "" },
+        { "clock", "clock=939\nage=0\n", HP_FAULT, "" },
+        { "clock", "clock=\nage=0\n", HP_UNCHECKED, "" },
         { "memlock", "locked memory=8388608  8388608  bytes\n", HP_OK, "" },
         { "memlock", "locked memory=8388608  unlimited  bytes\nrdma-device=mlx5_0\n", HP_FAULT, "" },
         { "memlock", "locked memory=unlimited  unlimited  bytes\nrdma-device=mlx5_0\n", HP_OK, "" },
@@ -137,9 +137,10 @@ TEST(noise_and_facts_are_told_apart_however_they_arrive)
 TEST(every_check_survives_garbled_facts)
 {
     static const char *const names[] = {
-        "clock",   "rc-time",  "locked memory", "stack size",  "open files",  "cpus-allowed", "cpus-online",
-        "address", "callback", "home",          "directory",   "/tmp",        "/dev/shm",     "logind",
-        "uid",     "program",  "program-alone", "program-sum", "client-path", "machine",      "step",
+        "clock",        "age",         "rc-time", "locked memory", "stack size", "open files",
+        "cpus-allowed", "cpus-online", "address", "callback",      "home",       "directory",
+        "/tmp",         "/dev/shm",    "logind",  "uid",           "program",    "program-alone",
+        "program-sum",  "client-path", "machine", "step",
     };
     static const char *const pieces[] = { "",        " ",         "-",   ",",         "=",
                                           "7",       "1e999",     "nan", "unlimited", "open",

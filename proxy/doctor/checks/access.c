@@ -113,7 +113,8 @@ static struct hp_finding judge_probe(const struct hp_patient *patient)
 /* What comes on stdout is taken for the command's, which breaks rsync, scp and git. */
 static struct hp_finding judge_rc_output(const struct hp_patient *patient)
 {
-    static const char fix[] = "print only in interactive shells; in ~/.bashrc, put `[[ $- == *i* ]] || return` before whatever prints";
+    static const char fix[] = "print only in interactive shells; in ~/.bashrc, put `[[ $- == *i* ]] || "
+                              "return` before whatever prints";
     const struct hp_buffer *noise = patient->probe.noise;
 
     if (noise[HP_STDOUT].length > 0)

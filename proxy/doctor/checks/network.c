@@ -4,7 +4,7 @@
 
 #include "proxy/doctor/check.h"
 
-#define USE_ANOTHER_NAME "or give mpirun the right address or interface (-localhost, -iface)"
+#define USE_ANOTHER_NAME "or give mpirun -iface and the cluster's interface"
 
 static struct hp_finding judge_ports(const struct hp_patient *patient)
 {

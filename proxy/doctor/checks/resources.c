@@ -115,7 +115,7 @@ static struct hp_finding judge_clock(const struct hp_patient *patient)
     const double noticeable = 1, harmful = 60;
     double there = strtod(hp_told(patient, "clock"), NULL);
     double ahead = there - patient->probe.begun_at;
-    double behind = patient->probe.asked_at - (there - strtod(hp_told(patient, "rc-time"), NULL) / 1000);
+    double behind = patient->probe.asked_at - (there - strtod(hp_told(patient, "age"), NULL) / 1000);
     double skew = HP_MAX(ahead, behind);
 
     if (!(there > 0))
@@ -180,7 +180,7 @@ const struct hp_check hp_resource_checks[] = {
     { "stack", "stack size", judge_stack, HP_NO_UNIT },
     { "descriptors", "open files", judge_descriptors, HP_NO_UNIT },
     { "cpuset", "cpus-online", judge_cpuset, HP_NO_UNIT },
-    { "clock", "rc-time", judge_clock, HP_IN_SECONDS },
+    { "clock", "age", judge_clock, HP_IN_SECONDS },
     { "home", "home", judge_home, HP_NO_UNIT },
     { "directory", "directory", judge_directory, HP_NO_UNIT },
     { "tmp", "/tmp", judge_tmp, HP_IN_BYTES },
