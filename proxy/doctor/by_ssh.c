@@ -159,23 +159,32 @@ static void tend_session(struct fan *fan, size_t place)
         end_session(fan, place, !closed);
 }
 
+/* As many as there are descriptors for. */
+static size_t count_places(void)
+{
+    size_t spare = 16, most = (size_t)sysconf(_SC_OPEN_MAX);
+
+    return most < spare + HP_OUTPUTS ? 1 : HP_MIN((most - spare) / HP_OUTPUTS, AT_ONCE);
+}
+
 void hp_run_by_ssh(const struct hp_command_line *line, const char *input, const struct hp_listener *listener)
 {
     struct fan fan = { .line = line, .listener = listener, .input = input, .argv = ssh_arguments(line) };
+    size_t places = count_places();
 
     for (size_t i = 0; i < HP_COUNT(fan.outputs); i++)
         fan.outputs[i] = (struct pollfd){ .fd = -1, .events = POLLIN };
     while (fan.ended < line->hosts.count) {
         hp_time deadline = HP_NEVER;
-        for (size_t i = 0; i < AT_ONCE; i++) {
+        for (size_t i = 0; i < places; i++) {
             while (fan.sessions[i].pid == 0 && fan.started < line->hosts.count)
                 start_session(&fan, i);
             if (fan.sessions[i].pid != 0)
                 deadline = HP_MIN(deadline, fan.sessions[i].deadline);
         }
         if (deadline != HP_NEVER)
-            poll(fan.outputs, HP_COUNT(fan.outputs), hp_poll_timeout(deadline));
-        for (size_t i = 0; i < AT_ONCE; i++)
+            poll(fan.outputs, places * HP_OUTPUTS, hp_poll_timeout(deadline));
+        for (size_t i = 0; i < places; i++)
             if (fan.sessions[i].pid != 0)
                 tend_session(&fan, i);
     }

@@ -97,12 +97,21 @@ static void assign(struct hp_buffer *script, const char *name, const char *value
     hp_buffer_add_text(script, "\n");
 }
 
+/* The caller frees. One that has been removed has a name only in the shell's memory. */
+static char *current_directory(void)
+{
+    char *directory = getcwd(NULL, 0);
+    const char *remembered = getenv("PWD");
+
+    return directory ? directory : hp_strdup(remembered ? remembered : "");
+}
+
 /* The caller frees. */
 static char *make_script(const struct hp_exam *exam)
 {
     const char *name = exam->program ? exam->program : "";
-    char *directory = getcwd(NULL, 0), *port = hp_format("%u", exam->here.port);
-    bool is_relative = directory && *name != '/' && strchr(name, '/');
+    char *directory = current_directory(), *port = hp_format("%u", exam->here.port);
+    bool is_relative = *directory && *name != '/' && strchr(name, '/');
     char *program =
         is_relative ? hp_format("%s/%s", directory, name + (hp_after(name, "./") ? 2 : 0)) : hp_strdup(name);
     char *addresses = hp_join(exam->here.addresses.at, exam->here.addresses.count, " ");

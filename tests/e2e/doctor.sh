@@ -206,6 +206,13 @@ test_hosts_are_checked_where_no_agent_can_start() {
 }
 variants test_hosts_are_checked_where_no_agent_can_start here there
 
+test_plain_ssh_takes_hosts_in_turns_when_descriptors_are_few() {
+    ssh_config 'Host w*' 'HostName n1' 'Port 9'
+    ulimit -n 24
+    HPROXY_RUNTIME_DIR=/no/such capture doctor 'w[1-12],n1'
+    expect_match report 'fault +login +w\[1-12\]: [^:]*: .*Connection refused.*ok +login +n1: works' "$(<out)"
+}
+
 test_a_login_that_has_broken_since_the_agent_started_is_found_and_the_agent_goes_on() {
     hproxy up n1,n2
     stop-sshd n1
