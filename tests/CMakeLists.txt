@@ -4,6 +4,11 @@ target_link_libraries(simulate PRIVATE protocol PkgConfig::PROTOBUF_C)
 add_test(NAME simulate COMMAND simulate --count 400)
 add_test(NAME simulate-large COMMAND simulate --hosts 1000)
 
+list(FILTER simulator_sources EXCLUDE REGEX "/(main|process)\\.c$")
+add_executable(simulate-barrier sim/barrier/main.c ${simulator_sources})
+target_link_libraries(simulate-barrier PRIVATE protocol PkgConfig::PROTOBUF_C)
+add_test(NAME simulate-barrier COMMAND simulate-barrier)
+
 pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
 file(GLOB unit_sources CONFIGURE_DEPENDS unit/*.c)
 foreach(source ${unit_sources})

@@ -183,7 +183,7 @@ static void serve(struct hp_node *node, struct hp_link *link, const struct call 
     hp_strings_free(&settings);
 }
 
-static Hp__Code accept_client(struct connection *connection)
+Hp__Code client_accept(struct connection *connection)
 {
     socket_give(&connection->far, agent_on(connection->far.host));
     return HP__CODE__NONE;
@@ -205,7 +205,7 @@ static void greeted(struct socket *socket)
 
 static void connect_to_agent(struct call *call)
 {
-    static const struct service service = { .accept = accept_client, .greeted = greeted };
+    static const struct service service = { .accept = client_accept, .greeted = greeted };
     static const struct hp_link_owner callbacks = { .received = on_frame, .closed = on_closed };
     const struct plan *plan = &call->plan;
     uint64_t *id = hp_alloc(sizeof *id);

@@ -43,6 +43,9 @@ void socket_greet(struct socket *socket);
 void socket_carry(struct socket *socket, struct hp_link *link);
 void socket_close(struct socket *socket); /* May be repeated within one event. */
 
+/* client.c */
+Hp__Code client_accept(struct connection *connection);
+
 /* tcp.c */
 extern const struct service tcp_service;
 void tcp_dial(void *context, struct hp_link *link, const Hp__Dial *order);

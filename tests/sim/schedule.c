@@ -15,7 +15,7 @@ static void add_setting(const char *name, hp_time value)
     narrate("%s", world.settings.at[world.settings.count - 1]);
 }
 
-static void build_hosts(size_t count)
+void schedule_build_hosts(size_t count)
 {
     world.host_count = count;
     world.hosts = hp_alloc(count * sizeof *world.hosts);
@@ -182,7 +182,7 @@ static void plan_fault(hp_time span, bool in_storm)
         fault_add(fault);
 }
 
-static void play(void)
+void schedule_play_out(void)
 {
     while (hp_timers_next(&world.timers) < ALL_OVER_BY) {
         world.timers.now = HP_MAX(world.timers.now, hp_timers_next(&world.timers));
@@ -198,7 +198,7 @@ void schedule_play(uint64_t seed, size_t hosts, struct figures *figures)
     hp_time span = random_time(1, 30) * HP_SECOND;
     bool is_drill = one_in(8), is_storm = one_in(3);
 
-    build_hosts(hosts ? hosts : usual_hosts);
+    schedule_build_hosts(hosts ? hosts : usual_hosts);
     vary_hosts();
     vary_settings();
     if (is_drill) {
@@ -208,14 +208,14 @@ void schedule_play(uint64_t seed, size_t hosts, struct figures *figures)
         for (size_t left = random_below(is_storm ? 60 : one_in(4) ? 16 : 6); left > 0; left--)
             plan_fault(span, is_storm);
     }
-    play();
+    schedule_play_out();
     if (is_drill)
         drill_judge(figures);
 }
 
 void schedule_play_without_faults(size_t hosts)
 {
-    build_hosts(hosts + 1);
+    schedule_build_hosts(hosts + 1);
     world.counts_cpu = true;
     const struct call *call = call_add((struct plan){
         .from = world.hosts,
@@ -225,7 +225,7 @@ void schedule_play_without_faults(size_t hosts)
         .pace = HP_SECOND,
         .lengths = { 10 },
     });
-    play();
+    schedule_play_out();
 
     hp_time done_at = 0;
     for (size_t i = 0; i < hosts; i++)

@@ -13,6 +13,10 @@ struct figures {
 void schedule_play(uint64_t seed, size_t hosts, struct figures *figures);
 void schedule_play_without_faults(size_t hosts);
 
+/* For a program that plans its own calls, in between. */
+void schedule_build_hosts(size_t count);
+void schedule_play_out(void);
+
 /* drill.c */
 void drill_plan(void);
 void drill_judge(struct figures *figures);

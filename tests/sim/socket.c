@@ -11,7 +11,9 @@ enum { BUFFER_SIZE = 256 << 10 };
 
 static void transmit(struct socket *socket)
 {
-    hp_time latency = socket->host == socket->peer->host ? 10 : random_time(50, 300);
+    hp_time latency = socket->host == socket->peer->host ? 10
+                      : world.latency                    ? world.latency
+                                                         : random_time(50, 300);
 
     if (!socket->transit.position)
         hp_timer_by(&socket->transit, now() + latency + fault_delay(socket->host, socket->peer->host));

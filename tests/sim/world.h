@@ -47,6 +47,7 @@ struct world {
     unsigned busy_percent;   /* Of logins that sshd drops. */
     bool only_first_logs_in; /* The other hosts have no credentials. */
     bool splits_reads;
+    hp_time latency; /* Between any two hosts; 0 leaves it to chance. */
 
     bool counts_cpu;
     hp_time first_host_cpu;
