@@ -6,11 +6,13 @@
 
 #include "agent/child.h"
 #include "agent/copy/unpack.h"
+#include "agent/launch/task.h"
 #include "agent/place/summary.h"
 #include "system/os.h"
 
 static const struct hp_task tasks[] = {
     { "copy", hp_unpack_main },
+    { "launch", hp_launch_main },
     { "topo", hp_topology_main },
 };
 

@@ -59,11 +59,18 @@ static void order(struct hp_call *call, int byte)
     hp_link_send(call->agent, &frame, NULL);
 }
 
+static bool is_held_up(const struct hp_call *call, enum hp_stream stream)
+{
+    if (!call->listener.only_stderr_waits)
+        return hp_outlet_is_full(stream);
+    return stream == HP_STDERR && (hp_outlet_is_full(HP_STDOUT) || hp_outlet_is_full(HP_STDERR));
+}
+
 static void acknowledge(struct hp_call *call, size_t host, enum hp_stream stream)
 {
     struct hp_sink *sink = &call->hosts[host].outputs[stream];
 
-    if (hp_outlet_is_full(stream))
+    if (is_held_up(call, stream))
         call->acks_owed[stream] = true;
     else if (hp_sink_ack_due(sink, call->window))
         hp_link_send(
@@ -245,7 +252,7 @@ static void tend_outlets(struct hp_call *call)
             call->output_closed[stream] = true;
             order(call, stream == HP_STDOUT ? HP_CONTROL_CLOSE_STDOUT : HP_CONTROL_CLOSE_STDERR);
         }
-        if (!call->acks_owed[stream] || hp_outlet_is_full(stream))
+        if (!call->acks_owed[stream] || is_held_up(call, stream))
             continue;
         call->acks_owed[stream] = false;
         for (size_t host = 0; host < call->line->hosts.count; host++)

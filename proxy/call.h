@@ -28,6 +28,9 @@ struct hp_listener {
     /* Runs before each wait, so after each batch of the others. It alone may use the functions below. */
     void (*tend)(void *context, struct hp_call *call, struct hp_wait *wait);
     bool gives_input; /* The commands read what hp_call_send is given, and our stdin is left alone. */
+    /* The commands' stdout is never held up, and their stderr waits for the readers of both of our streams.
+     */
+    bool only_stderr_waits;
 };
 
 /* Returns the exit status, to which results that went to a listener add nothing. The listener may be NULL.

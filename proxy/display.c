@@ -55,35 +55,6 @@ static struct hp_lines labelled(const struct hp_display *display, size_t host, e
     return (struct hp_lines){ .stream = stream, .label = display->line->hosts.at[host], .after_label = ": " };
 }
 
-static void print_kept_line(struct hp_display *display, size_t host, enum hp_stream stream)
-{
-    struct hp_spool *kept = &display->hosts[host].kept[stream];
-    struct hp_lines lines = labelled(display, host, stream);
-
-    if (!hp_spool_is_empty(kept))
-        hp_lines_print_spool(&lines, kept);
-    hp_spool_clear(kept);
-}
-
-static void print_whole_lines(struct hp_display *display, size_t host, enum hp_stream stream,
-                              const uint8_t *bytes, size_t length)
-{
-    struct hp_spool *kept = &display->hosts[host].kept[stream];
-    struct hp_lines lines = labelled(display, host, stream);
-    const uint8_t *end = bytes + length,
-                  *newline = hp_spool_is_empty(kept) ? NULL : memchr(bytes, '\n', length);
-
-    if (newline) {
-        hp_spool_add(kept, bytes, (size_t)(newline + 1 - bytes));
-        print_kept_line(display, host, stream);
-        bytes = newline + 1;
-    }
-    newline = memrchr(bytes, '\n', (size_t)(end - bytes));
-    if (newline)
-        bytes += hp_lines_print(&lines, bytes, (size_t)(newline + 1 - bytes), true);
-    hp_spool_add(kept, bytes, (size_t)(end - bytes));
-}
-
 void hp_display_output(struct hp_display *display, size_t host, enum hp_stream stream, const uint8_t *bytes,
                        size_t length)
 {
@@ -96,7 +67,8 @@ void hp_display_output(struct hp_display *display, size_t host, enum hp_stream s
     else if (line->gather || line->json)
         hp_spool_add(&display->hosts[host].kept[stream], bytes, length);
     else
-        print_whole_lines(display, host, stream, bytes, length);
+        hp_lines_print_whole(labelled(display, host, stream), &display->hosts[host].kept[stream], bytes,
+                             length);
 }
 
 void hp_display_event(const Hp__Event *event)
@@ -115,7 +87,7 @@ static void end_output(struct hp_display *display, size_t host, int status, cons
         if (line->json)
             hp_spool_clear(&kept[stream]);
         else if (!line->gather)
-            print_kept_line(display, host, stream);
+            hp_lines_print_kept(labelled(display, host, stream), &kept[stream]);
     }
 }
 

@@ -94,20 +94,30 @@ static int stdin_without_waiting(void)
     return fd;
 }
 
-void hp_inlet_read(struct hp_inlet *inlet, struct hp_link *agent)
+ssize_t hp_inlet_take(struct hp_inlet *inlet, const uint8_t **taken)
 {
     static uint8_t bytes[HP_CHUNK];
 
+    *taken = bytes;
     if (inlet->ended || is_in_background())
-        return;
+        return -1;
     ssize_t got = read(stdin_without_waiting(), bytes, HP_MIN(sizeof bytes, inlet->limit - inlet->sent));
     if (got < 0 && errno == EAGAIN)
-        return;
+        return -1;
     /* nohup leaves a stdin that cannot be read, and a terminal can hang up: both are just its end. */
     if (got < 0 && errno != EBADF && errno != EISDIR &&
         !(errno == EIO && lseek(STDIN_FILENO, 0, SEEK_CUR) < 0)) {
         inlet->error = errno;
-        return;
+        return -1;
     }
-    send_bytes(inlet, bytes, (size_t)HP_MAX(got, 0), agent);
+    return HP_MAX(got, 0);
+}
+
+void hp_inlet_read(struct hp_inlet *inlet, struct hp_link *agent)
+{
+    const uint8_t *bytes;
+    ssize_t got = hp_inlet_take(inlet, &bytes);
+
+    if (got >= 0)
+        send_bytes(inlet, bytes, (size_t)got, agent);
 }

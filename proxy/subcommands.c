@@ -1,6 +1,7 @@
 #include "proxy/subcommand.h"
 
 extern const struct hp_subcommand hp_run_subcommand, hp_copy_subcommand;
+extern const struct hp_subcommand hp_launch_subcommand, hp_oob_subcommand;
 extern const struct hp_subcommand hp_up_subcommand, hp_down_subcommand, hp_status_subcommand;
 extern const struct hp_subcommand hp_hosts_subcommand, hp_config_subcommand;
 extern const struct hp_subcommand hp_doctor_subcommand;
@@ -9,6 +10,8 @@ extern const struct hp_subcommand hp_topo_subcommand;
 const struct hp_subcommand *const hp_subcommands[] = {
     /* Running */
     &hp_run_subcommand,
+    &hp_launch_subcommand,
+    &hp_oob_subcommand,
     &hp_copy_subcommand,
     /* Agents */
     &hp_up_subcommand,

@@ -114,13 +114,18 @@ bool hp_job_variable_is_per_node(const char *variable)
     return hp_matches_any(per_node, variable);
 }
 
+bool hp_job_variable_is_per_task(const char *variable)
+{
+    return hp_matches_any(per_task, variable);
+}
+
 void hp_job_add_variables(struct hp_strings *variables)
 {
     char *job = hp_job_of_this_process();
 
     for (char **at = environ; job && *at; at++)
         if (hp_job_variable_is_per_node(*at) ||
-            (hp_matches_any(per_job, *at) && !hp_matches_any(per_task, *at)))
+            (hp_matches_any(per_job, *at) && !hp_job_variable_is_per_task(*at)))
             hp_strings_add(variables, *at);
     free(job);
 }

@@ -21,3 +21,4 @@ pid_t hp_job_leader(void);
 /* Adds what the scheduler has told this process of its job and node, but not of its own task. */
 void hp_job_add_variables(struct hp_strings *variables);
 bool hp_job_variable_is_per_node(const char *variable); /* Takes NAME=VALUE. */
+bool hp_job_variable_is_per_task(const char *variable);

@@ -151,8 +151,8 @@ static bool tend(struct herd *herd)
             listen_to_agent(herd);
         if (fds[1].revents)
             reap(herd);
-        bool daemon_failed = herd->start->launcher_daemon && herd->exited && herd->wait_status != 0;
-        if (daemon_failed)
+        bool minds_others = herd->start->launcher_daemon || herd->start->is_task;
+        if (minds_others && herd->exited && herd->wait_status != 0)
             stop_after(herd, 0);
         else if (herd->orphaned && !herd->forgotten)
             stop_after(herd, herd->start->launcher_daemon ? LOSS_IS_NAMED_WITHIN : 0);

@@ -10,12 +10,9 @@
 #include "proxy/place/placement.h"
 #include "proxy/survey.h"
 
-/* The hosts must see what the ranks of a launch would. */
 static struct hp_answer *ask(struct hp_command_line *line, const struct hp_strings *hosts)
 {
-    for (char **variable = environ; *variable; variable++)
-        if (hp_after(*variable, "HWLOC_"))
-            hp_strings_add(&line->env, *variable);
+    hp_place_pass_variables(line);
     hp_strings_add_all(&line->hosts, hosts->at, hosts->count);
     return hp_survey(line, (char *[]){ "topo", NULL }, HP_NEVER);
 }

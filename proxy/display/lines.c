@@ -108,3 +108,26 @@ void hp_lines_print_spool(struct hp_lines *lines, const struct hp_spool *spool)
         end_line(lines, "\n");
     hp_buffer_free(&part);
 }
+
+void hp_lines_print_kept(struct hp_lines lines, struct hp_spool *kept)
+{
+    if (!hp_spool_is_empty(kept))
+        hp_lines_print_spool(&lines, kept);
+    hp_spool_clear(kept);
+}
+
+void hp_lines_print_whole(struct hp_lines lines, struct hp_spool *kept, const uint8_t *bytes, size_t length)
+{
+    const uint8_t *end = bytes + length,
+                  *newline = hp_spool_is_empty(kept) ? NULL : memchr(bytes, '\n', length);
+
+    if (newline) {
+        hp_spool_add(kept, bytes, (size_t)(newline + 1 - bytes));
+        hp_lines_print_kept(lines, kept);
+        bytes = newline + 1;
+    }
+    newline = memrchr(bytes, '\n', (size_t)(end - bytes));
+    if (newline)
+        bytes += hp_lines_print(&lines, bytes, (size_t)(newline + 1 - bytes), true);
+    hp_spool_add(kept, bytes, (size_t)(end - bytes));
+}

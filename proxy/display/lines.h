@@ -19,3 +19,7 @@ size_t hp_lines_print(struct hp_lines *lines, const uint8_t *bytes, size_t lengt
 
 /* Prints all of the spool, at the reader's pace, and ends its last line. */
 void hp_lines_print_spool(struct hp_lines *lines, const struct hp_spool *spool);
+
+/* Prints the lines that `bytes` complete, and leaves an unfinished one in `kept`, for the second function. */
+void hp_lines_print_whole(struct hp_lines lines, struct hp_spool *kept, const uint8_t *bytes, size_t length);
+void hp_lines_print_kept(struct hp_lines lines, struct hp_spool *kept);

@@ -1,6 +1,7 @@
 #include "proxy/place/options.h"
 
 #include <strings.h>
+#include <unistd.h>
 
 #include "proxy/fatal.h"
 #include "proxy/options.h"
@@ -56,4 +57,11 @@ struct hp_place_options hp_place_options_read(const struct hp_command_line *line
         .physical = hp_option(line, "--physical") != NULL,
         .export = (enum hp_export)choose(line, "--write", exports, "rankfile, hostfile or machinefile"),
     };
+}
+
+void hp_place_pass_variables(struct hp_command_line *line)
+{
+    for (char **variable = environ; *variable; variable++)
+        if (hp_after(*variable, "HWLOC_"))
+            hp_strings_add(&line->env, *variable);
 }

@@ -1,0 +1,151 @@
+/* How a launch ends: the first failure ends the ranks and gives the status. */
+#include <signal.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "proxy/display.h"
+#include "proxy/display/trouble.h"
+#include "proxy/fatal.h"
+#include "proxy/launch/private.h"
+#include "proxy/outlet.h"
+#include "proxy/signals.h"
+#include "system/os.h"
+
+#define RANKS_END_WITHIN (2 * HP_SECOND) /* Of kill-grace, on a host that can be reached. */
+enum { MOST_CAUSES = 8 };
+
+/* Takes `cause`, which may be NULL if it goes without saying. */
+static void fail(struct hp_launch *launch, int status, char *cause)
+{
+    if (!launch->failed)
+        launch->status = status;
+    launch->failed = true;
+    if (cause && launch->causes.count < MOST_CAUSES)
+        hp_strings_take(&launch->causes, cause);
+    else
+        free(cause);
+}
+
+void hp_launch_fail(struct hp_launch *launch, const char *format, ...)
+{
+    char *cause;
+    va_list arguments;
+
+    if (launch->failed)
+        return;
+    va_start(arguments, format);
+    int length = vasprintf(&cause, format, arguments);
+    va_end(arguments);
+    fail(launch, HP_EXIT_FAILURE, hp_allocated(length < 0 ? NULL : cause));
+}
+
+void hp_launch_take_rank_failure(struct hp_launch *launch, size_t host, const Hp__RankFailure *failure)
+{
+    const char *name = launch->line->hosts.at[host];
+    int signal = (int)failure->signal, status = (int)HP_MIN(failure->status, HP_EXIT_FAILURE);
+
+    if (launch->failed || launch->interrupted)
+        return;
+    if (signal == SIGPIPE && (hp_outlet_error(HP_STDOUT) || hp_outlet_error(HP_STDERR)))
+        fail(launch, status, NULL);
+    else if (signal != 0)
+        fail(launch, status,
+             hp_format("rank %u on %s was killed by %s (%s)", failure->rank, name, hp_signal_name(signal),
+                       strsignal(signal)));
+    else
+        fail(launch, status, hp_format("rank %u on %s %s", failure->rank, name, failure->what));
+}
+
+/* A lost host is told of even after a rank's failure, of which it may well be the cause. */
+static void take_host_failure(struct hp_launch *launch, const char *name, const Hp__Result *result)
+{
+    Hp__Code code = result->failure->code;
+
+    if (code == launch->last_cause ||
+        (code == HP__CODE__CANCELLED && result->outcome == HP__OUTCOME__NOT_STARTED))
+        return;
+    launch->last_cause = code;
+    fail(launch, code == HP__CODE__TIMEOUT ? HP_EXIT_TIMEOUT : HP_EXIT_FAILURE,
+         hp_trouble_describe(name, result));
+}
+
+void hp_launch_take_result(void *context, size_t host, const Hp__Result *result)
+{
+    struct hp_launch *launch = context;
+    const struct hp_strings *hosts = &launch->line->hosts;
+    const char *name = host < hosts->count ? hosts->at[host] : result->host;
+    int status = result->signal ? HP_EXIT_SIGNAL + (int)result->signal : (int)result->status;
+
+    if (launch->stage == HP_ONLY_SHOWN)
+        return;
+    if (result->failure)
+        take_host_failure(launch, name, result);
+    if (launch->failed)
+        return;
+    if (launch->interrupted)
+        launch->status = HP_MAX(launch->status, result->failure ? HP_EXIT_FAILURE : status);
+    else if (result->signal)
+        hp_launch_fail(launch, "hproxy-launch on %s, which served the ranks there, was killed by %s", name,
+                       hp_signal_name((int)result->signal));
+    else if (status != 0 || result->failure || launch->stage == HP_PREPARING)
+        hp_launch_fail(launch, "the ranks on %s were ended by a signal from outside the job", name);
+}
+
+static void tell_causes(struct hp_launch *launch)
+{
+    for (size_t i = 0; i < launch->causes.count; i++)
+        hp_say("%s", launch->causes.at[i]);
+    hp_strings_free(&launch->causes);
+}
+
+bool hp_launch_take_signal(void *context, int signal)
+{
+    struct hp_launch *launch = context;
+    bool ends = hp_control_ends_command((uint8_t)signal);
+
+    if (ends && (launch->interrupted || launch->failed)) { /* The agents see us go, and clean up. */
+        tell_causes(launch);
+        hp_outlets_flush();
+        hp_signals_die_of(signal);
+    }
+    if (ends)
+        launch->interrupted = signal;
+    if (ends || launch->stage == HP_RUNNING)
+        hp_buffer_add(&launch->signals, &(uint8_t){ (uint8_t)signal }, 1);
+    return true;
+}
+
+/* The tasks end the ranks, and then hand over what those wrote, however slow our reader is. A signal does
+ * not wait for that, but it also settles the hosts that are out of reach or still logging in. */
+void hp_launch_tend_ending(struct hp_launch *launch, struct hp_call *call, struct hp_wait *wait)
+{
+    hp_time now = hp_clock();
+    hp_time patience = launch->line->config.settings.kill_grace + RANKS_END_WITHIN;
+
+    for (; launch->signals.length > 0; hp_buffer_drop(&launch->signals, 1))
+        hp_call_signal(call, *launch->signals.bytes);
+    if (launch->failed && !launch->ending) {
+        launch->ending = true;
+        launch->stop_at = launch->stage == HP_RUNNING ? now + patience : now;
+        hp_wire_add_message(&launch->broadcast, HP_BARE(END_RANKS, end_ranks));
+    }
+    if (launch->stop_at != HP_NEVER && (hp_outlet_is_full(HP_STDOUT) || hp_outlet_is_full(HP_STDERR)))
+        launch->stop_at = now + patience;
+    if (now >= launch->stop_at) {
+        launch->stop_at = HP_NEVER;
+        hp_call_signal(call, SIGTERM);
+    }
+    wait->deadline = HP_MIN(wait->deadline, launch->stop_at);
+}
+
+int hp_launch_conclude(struct hp_launch *launch)
+{
+    tell_causes(launch);
+    hp_outlets_drain();
+    if (launch->interrupted && !launch->failed &&
+        (launch->status > HP_EXIT_SIGNAL || launch->stage != HP_RUNNING))
+        hp_signals_die_of(launch->interrupted);
+    return launch->status;
+}
