@@ -64,9 +64,9 @@ static int check_hardware(const struct hp_placement *placement, size_t host, str
     if (request->maps[machine->place].room > 0)
         return 0;
     char *what = rule.across == HP_LEVEL_NODE
-                     ? hp_format("has no %zu %ss for a rank", rule.cpus_per_rank, hp_level_noun(rule.unit))
-                     : hp_format("has no %s with %zu %ss for a rank", hp_level_noun(rule.across),
-                                 rule.cpus_per_rank, hp_level_noun(rule.unit));
+                     ? hp_format("cannot give a rank %zu %ss", rule.cpus_per_rank, hp_level_noun(rule.unit))
+                     : hp_format("cannot give a rank %zu %ss within one %s", rule.cpus_per_rank,
+                                 hp_level_noun(rule.unit), hp_level_noun(rule.across));
     return fail_for_lack(placement, host, what,
                          rule.unit == HP_LEVEL_CORE
                              ? "ask for fewer, or count threads with --bind-to hwthread"

@@ -92,6 +92,8 @@ static int fail_missing(const struct naming *naming, size_t number, bool exists,
     struct hp_set parts = hp_parts_of(naming->topology, naming->level, &naming->among);
     size_t count = hp_set_count(&parts);
 
+    /* hwloc keeps a package of which the job has only the memory. */
+    exists |= naming->level == HP_LEVEL_PACKAGE && number < hp_part_count(naming->topology, HP_LEVEL_PACKAGE);
     if (exists || naming->physical)
         return hp_fail(error, HP__CODE__USAGE, "%s%s %zu%s is not the job's", naming->physical ? "OS " : "",
                        noun, number, naming->where);

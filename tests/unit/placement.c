@@ -92,8 +92,8 @@ TEST(ranks_take_turns_among_the_parts_and_are_bound_to_them)
         ROW("a,b --cpus-per-rank 4 -n 3", "a=0-3 a=4-7 b=0-3"),
         ROW("a:3 --cpus-per-rank 4", "!a gets 3 ranks of 4 cores each, and has room for 2"),
         ROW("a:3 --cpus-per-rank 4 --bind-to package", "!has room for 2"),
-        ROW("a --cpus-per-rank 9", "!a has no 9 cores for a rank"),
-        ROW("a --cpus-per-rank 3 --map-by l3", "!a has no L3 cache with 3 cores for a rank"),
+        ROW("a --cpus-per-rank 9", "!a cannot give a rank 9 cores;"),
+        ROW("a --cpus-per-rank 3 --map-by l3", "!a cannot give a rank 3 cores within one L3 cache"),
     };
 
     check(machine_like(FOUR_NODES), rows, HP_COUNT(rows));
