@@ -60,6 +60,7 @@ void hp_node_free(struct hp_node *node)
     HP_EACH (struct hp_ticket, ticket, &node->tickets, entry)
         hp_ticket_logged_out(ticket);
     hp_timers_free(&node->timers);
+    hp_recorder_free(&node->recorder);
     free(node->host);
     free(node);
 }
@@ -68,9 +69,15 @@ void hp_node_set_time(struct hp_node *node, hp_time clock)
 {
     /* We run at least once a beat. A much longer gap means that we were stopped, which is no peer's fault. */
     hp_time gap = clock - node->clock;
+    bool was_stopped = gap > HP_BEAT_INTERVAL * 3 / 2;
 
-    node->timers.now += gap > HP_BEAT_INTERVAL * 3 / 2 ? HP_BEAT_INTERVAL / 10 : gap;
+    node->timers.now += was_stopped ? HP_BEAT_INTERVAL / 10 : gap;
     node->clock = clock;
+    if (was_stopped) {
+        hp_seat_note_pause(node->root, gap);
+        HP_EACH (struct hp_seat, seat, &node->seats, entry)
+            hp_seat_note_pause(seat, gap);
+    }
 }
 
 hp_time hp_node_now(const struct hp_node *node)

@@ -67,7 +67,7 @@ struct hp_link *hp_ticket_admit(struct hp_ticket *ticket, bool over_ssh);
 
 /* ---- What a session reports */
 
-void hp_downlink_note(struct hp_downlink *downlink, const char *text);
+void hp_downlink_note(struct hp_downlink *downlink, Hp__Phase phase, uint32_t level, const char *text);
 void hp_downlink_answered(struct hp_downlink *downlink, const Hp__Answer *answer);
 void hp_downlink_ended(struct hp_downlink *downlink, const struct hp_error *error); /* Calls log_out. */
 
@@ -75,6 +75,7 @@ void hp_downlink_ended(struct hp_downlink *downlink, const struct hp_error *erro
 
 void hp_command_refused(struct hp_command *command, const struct hp_error *error); /* Calls release. */
 void hp_command_started(struct hp_command *command);
+void hp_command_measured(struct hp_command *command, const Hp__Usage *usage, bool out_of_memory);
 void hp_command_exited(struct hp_command *command, uint32_t status, uint32_t signal);
 void hp_command_failed(struct hp_command *command,
                        const struct hp_error *error); /* Its status will not count. */

@@ -4,6 +4,7 @@
 #include "protocol/base/index.h"
 #include "protocol/base/list.h"
 #include "protocol/node.h"
+#include "protocol/trace/recorder.h"
 
 struct hp_node {
     struct hp_io io;
@@ -16,6 +17,7 @@ struct hp_node {
     struct hp_timers timers; /* Time awake, for judging others. */
     struct hp_timer beat;
 
+    struct hp_recorder recorder;
     struct hp_origin *origin;
     struct hp_seat *root; /* Our seat in our own tree. */
     struct hp_list seats; /* In others' trees. */

@@ -6,6 +6,7 @@
 #include <sys/resource.h>
 
 #include "protocol/base/text.h"
+#include "protocol/trace/topic.h"
 
 static const char *parse_text(const struct hp_setting *setting, const char *text, void *value)
 {
@@ -61,6 +62,24 @@ static const char *parse_count(const struct hp_setting *setting, const char *tex
                : setting->least == 1 ? "a whole number from 1 to 1000000"
                                      : "a whole number from 0 to 1000000";
     *(uint32_t *)value = (uint32_t)count;
+    return NULL;
+}
+
+static const char *parse_levels(const struct hp_setting *setting, const char *text, void *value)
+{
+    (void)setting;
+    return hp_levels_parse(text, value)
+               ? NULL
+               : "a level from 0 to 3, or a list such as ssh=3,tree=1, of call, ssh, link, "
+                 "tree and command";
+}
+
+static const char *parse_switch(const struct hp_setting *setting, const char *text, void *value)
+{
+    (void)setting;
+    if (!hp_matches_any("yes,true,on,1,no,false,off,0", text))
+        return "yes or no";
+    *(bool *)value = hp_matches_any("yes,true,on,1", text);
     return NULL;
 }
 
@@ -147,7 +166,11 @@ const struct hp_setting hp_setting_table[] = {
       "time cut off until a host's commands are ended" },
     { "kill-grace", "3s", parse_time, FIELD(kill_grace), 0, 0, "time from TERM to KILL" },
     { "timeout", "0", parse_time, FIELD(timeout), 0, ONE_CALL, "time limit for the command; 0 for none" },
-    { "verbose", "0", parse_count, FIELD(verbose), 0, ONE_CALL, "1 shows each step, as -v does" },
+    { "verbose", "0", parse_levels, FIELD(verbose), 0, ONE_CALL,
+      "1 to 3, as -v to -vvv; or such as ssh=3,tree=1" },
+    { "log-file", "", parse_text, FIELD(log_file), 0, 0,
+      "where -v's lines go; %h is the host, %p the pid, %r the rank" },
+    { "syslog", "no", parse_switch, FIELD(syslog), 0, 0, "whether hosts log each command's start" },
 };
 const size_t hp_setting_count = HP_COUNT(hp_setting_table);
 

@@ -15,7 +15,10 @@ struct hp_settings {
     enum hp_bootstrap bootstrap;
     const char *bootstrap_command, *agent_path, *runtime_dir, *job, *relays, *interface, *raise_limits;
     struct hp_port_range port_range;
-    uint32_t fanout, direct_logins, verbose;
+    uint32_t fanout, direct_logins;
+    uint32_t verbose; /* Levels: see trace/topic.h. */
+    const char *log_file;
+    bool syslog;
     hp_time connect_timeout, start_timeout, idle_timeout, login_lifetime;
     hp_time suspect_after, lost_after, kill_grace, timeout;
 };

@@ -19,10 +19,12 @@
 #include "proxy/request.h"
 #include "proxy/signals.h"
 #include "proxy/system_ssh.h"
+#include "proxy/trace/log.h"
+#include "proxy/trace/saved.h"
 #include "system/os.h"
 
 #define AGENT_ANSWERS_WITHIN (5 * HP_SECOND) /* Of a deadline that it should have kept itself. */
-enum { MOST_AGENTS = 10, FIRST_READ_SIZE = 4096, READ_SIZE = 2 * HP_CHUNK };
+enum { MOST_AGENTS = 10, MOST_LOCAL_HOSTS = 1024, FIRST_READ_SIZE = 4096, READ_SIZE = 2 * HP_CHUNK };
 
 struct host {
     struct hp_sink outputs[HP_OUTPUTS];
@@ -36,6 +38,7 @@ struct hp_call {
     struct hp_display display;
     struct hp_inlet inlet;
     struct hp_supply supply;
+    struct hp_saved_trace trace;
     struct host *hosts;
     uint32_t window;
     bool acks_owed[HP_OUTPUTS], output_closed[HP_OUTPUTS];
@@ -95,23 +98,46 @@ static void hand_over_if_ssh_could_do_it(const struct hp_call *call, const struc
     hp_ssh_hand_over(line, error->why);
 }
 
-static void take_result(struct hp_call *call, size_t host, const Hp__Result *result)
+/* With one call for all of Hydra's proxies, the others would wait for a failed one for ever. */
+static void tell_hydra_of_failure(struct hp_call *call)
 {
+    if (!call->line->index_variable || !call->display.failed || call->hydra_told)
+        return;
+    call->hydra_told = true;
+    hp_outlets_drain();
+    hp_launcher_call_failed(&call->line->words);
+}
+
+static void take_trace(struct hp_call *call, const Hp__Trace *trace)
+{
+    if (call->listener.trace)
+        call->listener.trace(call->listener.context, trace);
+    else
+        hp_saved_trace_write(&call->trace, call->line, trace);
+    tell_hydra_of_failure(call);
+}
+
+static void take_result(struct hp_call *call, size_t host, const Hp__Result *sent)
+{
+    const struct hp_strings *hosts = &call->line->hosts;
+    Hp__Result own = *sent, *result = &own;
+    bool is_traced =
+        hp_failure_is_traced(result->failure) && hp_request_saves_trace(call->line) && host < hosts->count;
+
     if (result->failure && result->outcome == HP__OUTCOME__NOT_STARTED) {
         struct hp_error error = hp_error_unpack(result->failure);
         hand_over_if_ssh_could_do_it(call, &error);
     }
-    if (host < call->line->hosts.count)
+    char *saved_in = is_traced ? hp_saved_trace_add(&call->trace, call->line, hosts->at[host], result) : NULL;
+    result->trace = saved_in ? saved_in : "";
+    if (host < hosts->count)
         call->hosts[host].finished = true;
     if (call->listener.result)
         call->listener.result(call->listener.context, host, result);
     else
         hp_display_result(&call->display, host, result);
-    if (result->failure && call->line->index_variable && call->display.failed && !call->hydra_told) {
-        call->hydra_told = true; /* The other proxies would wait for this one for ever. */
-        hp_outlets_drain();
-        hp_launcher_call_failed(&call->line->words);
-    }
+    if (!is_traced) /* Hydra's end may be ours too, so the trace goes first. */
+        tell_hydra_of_failure(call);
 }
 
 /* Ends the call from our side, with a result for each host that has none. */
@@ -155,7 +181,13 @@ static void take_message(struct hp_call *call, size_t host, const Hp__Message *m
         take_result(call, host, message->result);
         break;
     case HP__MESSAGE__BODY_EVENT:
-        hp_display_event(message->event);
+        if (call->listener.event)
+            call->listener.event(call->listener.context, message->event);
+        else
+            hp_log_event(message->event);
+        break;
+    case HP__MESSAGE__BODY_TRACE:
+        take_trace(call, message->trace);
         break;
     case HP__MESSAGE__BODY_NOTICE:
         if (call->listener.notice)
@@ -379,6 +411,7 @@ static void try_agent(struct hp_call *call, bool has_stdin, bool last_try)
     call->retry = call->done = call->heard = call->unsent = false;
     call->fd = hp_request_connect(call->line, &error);
     if (call->fd >= 0) {
+        hp_log(HP_TOPIC(CALL, 2), "connected to this host's agent");
         call->agent = hp_link_new(&callbacks, call);
         hp_request_send(call->line, has_stdin, call->supply.size, call->agent);
         converse(call);
@@ -403,6 +436,7 @@ static int finish(struct hp_call *call)
     struct hp_display *display = &call->display;
 
     hp_signals_unblock();
+    hp_saved_trace_close(&call->trace, call->line);
     if (uses_display(call))
         hp_display_end(display);
     hp_outlets_drain();
@@ -441,6 +475,12 @@ int hp_call(const struct hp_command_line *line, const struct hp_listener *listen
         .stop_by = HP_NEVER,
     };
 
+    if (settings->bootstrap == HP_BOOTSTRAP_LOCAL && line->hosts.count > MOST_LOCAL_HOSTS)
+        hp_fatal(
+            "with bootstrap = local each host is three processes here, so there can be at most %d, not %zu",
+            MOST_LOCAL_HOSTS, line->hosts.count);
+    if (!call.listener.trace && !call.listener.event)
+        hp_log_open(line);
     if (uses_display(&call))
         hp_display_begin(&call.display);
     if (line->action == HP_COPY)

@@ -22,6 +22,8 @@ struct hp_listener {
     void (*result)(void *context, size_t host, const Hp__Result *result);
     void (*notice)(void *context, const Hp__Event *notice);
     void (*status)(void *context, const Hp__Status *status); /* Never comes when no agent is running. */
+    void (*trace)(void *context, const Hp__Trace *trace);    /* Nor does this. */
+    void (*event)(void *context, const Hp__Event *event);
     /* Returns whether it has dealt with the signal. If not, it goes to the commands; or, with `result` set,
      * TERM and its like end us at once, and the agents then end the commands. */
     bool (*signal)(void *context, int signal);

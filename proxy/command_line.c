@@ -16,7 +16,7 @@ static bool take_switch(struct hp_command_line *line, const char *word)
     else if (strcmp(word, "--version") == 0)
         line->wants_version = true;
     else if (strcmp(word, "--verbose") == 0)
-        hp_config_choose(&line->config, "verbose", "1", word);
+        line->verbosity++;
     else /* Slurm tells Hydra to pass this to whatever starts its proxies. */
         return strcmp(word, "--external-launcher") == 0;
     return true;
@@ -159,6 +159,9 @@ void hp_command_line_parse(struct hp_command_line *line, char **argv)
     char **words = take_options_and_hosts(line, argv + 1, strcmp(basename(argv[0]), "hproxy") == 0);
     if (line->wants_help || line->wants_version)
         return;
+    if (line->verbosity > 0)
+        hp_config_choose(&line->config, "verbose", (char[]){ (char)('0' + HP_MIN(line->verbosity, 3)), '\0' },
+                         "-v");
     for (; *words; words++) {
         hp_strings_add(&line->words, *words);
         hp_strings_add(&line->for_ssh, *words);

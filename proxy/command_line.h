@@ -5,7 +5,7 @@
 #include "proxy/subcommand.h"
 
 /* What a call asks of the agent. */
-enum hp_action { HP_SSH_FORM, HP_RUN, HP_TASK, HP_COPY, HP_UP, HP_DOWN, HP_STATUS };
+enum hp_action { HP_SSH_FORM, HP_RUN, HP_TASK, HP_COPY, HP_UP, HP_DOWN, HP_STATUS, HP_TRACE, HP_FOLLOW };
 
 /* Starts zeroed. The parser fills in what the user wrote, and the subcommand what its call is to be. */
 struct hp_command_line {
@@ -16,6 +16,7 @@ struct hp_command_line {
     struct hp_strings hosts;
     struct hp_strings words; /* The command; for HP_TASK, a task's name and its arguments. */
     bool wants_help, wants_version, json, no_stdin, batch;
+    unsigned verbosity; /* How many -v. */
 
     enum hp_action action;
     bool force, gather, broadcast_stdin, fail_fast, exec, fresh_login;
@@ -25,6 +26,9 @@ struct hp_command_line {
     struct hp_strings env;
     const char *index_variable; /* Is set to each host's place in the list, counted from first_index. */
     uint32_t first_index;
+    const char *program; /* What traces call a task. One without is not recorded, and saves no trace. */
+    uint64_t launch;     /* HP_TRACE asks for this one ... */
+    uint32_t latest;     /* ... or for so many. */
 
     struct hp_strings ssh_options; /* Those that choose a machine or a way in. */
     struct hp_strings send_env, set_env;

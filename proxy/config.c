@@ -138,6 +138,14 @@ static void assume_defaults_of_job(struct hp_config *config)
         assume(config, "idle-timeout", "60s", "a nested call in a job");
 }
 
+void hp_config_be_verbose(struct hp_config *config, const char *source)
+{
+    const struct hp_setting *setting = hp_setting_find("verbose", strlen("verbose"));
+
+    assume(config, setting->name, "1", source);
+    hp_settings_set(&config->settings, setting, choice_of(config, setting)->value, &(struct hp_error){ 0 });
+}
+
 void hp_config_complete(struct hp_config *config)
 {
     struct hp_error error = { 0 };
@@ -154,6 +162,8 @@ void hp_config_complete(struct hp_config *config)
     for (size_t i = 0; i < hp_setting_count; i++)
         if (config->choices[i].value)
             hp_settings_set(&config->settings, &hp_setting_table[i], config->choices[i].value, &error);
+    if (*config->settings.log_file)
+        hp_config_be_verbose(config, "log-file");
     if (config->settings.bootstrap == HP_BOOTSTRAP_COMMAND && !*config->settings.bootstrap_command)
         hp_fatal("bootstrap is command, but bootstrap-command is empty; set it to an ssh-like program");
 }

@@ -19,6 +19,7 @@ struct hp_config {
 /* The first value given for a setting stands, so flags go in before hp_config_complete. */
 void hp_config_choose(struct hp_config *config, const char *name, const char *value, const char *source);
 void hp_config_complete(struct hp_config *config);
+void hp_config_be_verbose(struct hp_config *config, const char *source); /* Unless `verbose` is set. */
 
 struct hp_strings hp_config_assignments(const struct hp_config *config); /* NAME=VALUE, for the agent. */
 /* Adds HPROXY_NAME=VALUE for what nested calls should inherit, and could not read from a file. */

@@ -71,11 +71,6 @@ void hp_display_output(struct hp_display *display, size_t host, enum hp_stream s
                              length);
 }
 
-void hp_display_event(const Hp__Event *event)
-{
-    hp_say("%9.3f ms %s: %s", (double)event->time / (double)HP_MILLISECOND, event->host, event->text);
-}
-
 static void end_output(struct hp_display *display, size_t host, int status, const Hp__Result *result)
 {
     const struct hp_command_line *line = display->line;
@@ -108,6 +103,8 @@ static bool goes_without_saying(const struct hp_display *display, const Hp__Resu
     if (result->failure)
         return result->failure->code == HP__CODE__CANCELLED && display->interrupted &&
                result->outcome == HP__OUTCOME__NOT_STARTED;
+    if (result->out_of_memory)
+        return false;
     if (signal == SIGPIPE)
         return hp_outlet_error(HP_STDOUT) || hp_outlet_error(HP_STDERR);
     return signal != 0 ? signal == display->interrupted
@@ -132,7 +129,7 @@ void hp_display_result(struct hp_display *display, size_t host, const Hp__Result
         display->troubles++;
         if (host < hosts->count)
             display->hosts[host].trouble = hp_message_copy(result);
-        bool is_urgent = !bystander && (result->failure || result->signal);
+        bool is_urgent = !bystander && (result->failure || result->signal || result->out_of_memory);
         if ((is_urgent && display->troubles_told < MOST_TROUBLES_TOLD) || host >= hosts->count) {
             display->troubles_told++;
             hp_trouble_tell("", name, result);

@@ -31,7 +31,6 @@ bool hp_display_is_direct(const struct hp_display *display); /* Whether output p
 
 void hp_display_output(struct hp_display *display, size_t host, enum hp_stream stream, const uint8_t *bytes,
                        size_t length);
-void hp_display_event(const Hp__Event *event);
 void hp_display_result(struct hp_display *display, size_t host, const Hp__Result *result);
 
 /* Shows which hosts are awaited, if that is due. Returns when it is due next. */

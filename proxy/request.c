@@ -13,6 +13,7 @@
 
 #include "proxy/launcher.h"
 #include "proxy/system_ssh.h"
+#include "proxy/trace/words.h"
 #include "system/job.h"
 #include "system/os.h"
 #include "system/rendezvous.h"
@@ -33,6 +34,22 @@ bool hp_request_has_stdin(const struct hp_command_line *line)
         (line->hosts.count > 1 && !line->broadcast_stdin) || fstat(STDIN_FILENO, &input) < 0)
         return false;
     return !S_ISCHR(input.st_mode) || input.st_rdev != makedev(1, 3); /* /dev/null */
+}
+
+static char *program_of(const struct hp_command_line *line)
+{
+    if (line->action == HP_SSH_FORM || line->action == HP_RUN)
+        return line->program ? hp_strdup(line->program) : hp_program_words(&line->words, line->exec);
+    if (line->action == HP_COPY || line->action == HP_UP)
+        return hp_format("(%s)", line->subcommand->name);
+    return hp_strdup(line->action == HP_TASK && line->program ? line->program : "");
+}
+
+bool hp_request_saves_trace(const struct hp_command_line *line)
+{
+    if (line->action == HP_TASK)
+        return line->program;
+    return (hp_runs_commands(line) || line->action == HP_UP) && !line->fresh_login;
 }
 
 /* What, if ssh's configuration asks for it, should send this call to ssh. */
@@ -71,7 +88,8 @@ void hp_request_send(const struct hp_command_line *line, bool has_stdin, uint64_
         [HP_SSH_FORM] = HP__REQUEST__KIND__RUN,  [HP_RUN] = HP__REQUEST__KIND__RUN,
         [HP_UP] = HP__REQUEST__KIND__UP,         [HP_DOWN] = HP__REQUEST__KIND__DOWN,
         [HP_STATUS] = HP__REQUEST__KIND__STATUS, [HP_COPY] = HP__REQUEST__KIND__RUN,
-        [HP_TASK] = HP__REQUEST__KIND__RUN,
+        [HP_TASK] = HP__REQUEST__KIND__RUN,      [HP_TRACE] = HP__REQUEST__KIND__TRACE,
+        [HP_FOLLOW] = HP__REQUEST__KIND__FOLLOW,
     };
     const struct hp_settings *settings = &line->config.settings;
     struct hp_strings assignments = hp_config_assignments(&line->config), set_env = { 0 };
@@ -108,6 +126,12 @@ void hp_request_send(const struct hp_command_line *line, bool has_stdin, uint64_
     request.traits = hp_runs_commands(line) || line->action == HP_UP ? &traits.message : NULL;
     request.ssh_form = line->action == HP_SSH_FORM;
     request.launcher_daemon = !request.is_task && hp_launcher_of(&line->words) != HP_NO_LAUNCHER;
+    request.program = program_of(line);
+    request.launcher = request.launcher_daemon ? (uint32_t)getppid() : 0;
+    request.saves_trace = hp_request_saves_trace(line);
+    request.wants_usage = line->json && line->action == HP_RUN;
+    request.launch = line->launch;
+    request.latest = line->latest;
     request.has_stdin = has_stdin;
     request.archive_size = archive_size;
     request.force = line->force;
@@ -122,6 +146,7 @@ void hp_request_send(const struct hp_command_line *line, bool has_stdin, uint64_
 
     if (request.command != protobuf_c_empty_string)
         free(request.command);
+    free(request.program);
     free(request.directory);
     free(request.agent_path);
     free(request.ssh_path);
@@ -179,7 +204,7 @@ int hp_request_connect(const struct hp_command_line *line, struct hp_error *erro
 
     if (hp_rendezvous_open(&rendezvous, settings->runtime_dir, settings->job, error) < 0)
         return -1;
-    if (line->hosts.count == 0)
+    if (line->hosts.count == 0 && line->action != HP_FOLLOW)
         return hp_rendezvous_connect(&rendezvous, 0);
     return hp_rendezvous_join(&rendezvous, start_agent, (void *)settings, error);
 }

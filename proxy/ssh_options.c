@@ -130,7 +130,7 @@ static void take_letter(struct hp_command_line *line, char letter, const char *v
         line->no_stdin = true;
         break;
     case 'v':
-        hp_config_choose(&line->config, "verbose", "1", option);
+        line->verbosity++;
         break;
     case 'l':
         hp_ssh_option_user(line, value);

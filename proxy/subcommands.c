@@ -4,8 +4,8 @@ extern const struct hp_subcommand hp_run_subcommand, hp_copy_subcommand;
 extern const struct hp_subcommand hp_launch_subcommand, hp_oob_subcommand;
 extern const struct hp_subcommand hp_up_subcommand, hp_down_subcommand, hp_status_subcommand;
 extern const struct hp_subcommand hp_hosts_subcommand, hp_config_subcommand;
-extern const struct hp_subcommand hp_doctor_subcommand;
 extern const struct hp_subcommand hp_topo_subcommand;
+extern const struct hp_subcommand hp_trace_subcommand, hp_doctor_subcommand;
 
 const struct hp_subcommand *const hp_subcommands[] = {
     /* Running */
@@ -18,6 +18,7 @@ const struct hp_subcommand *const hp_subcommands[] = {
     &hp_down_subcommand,
     &hp_status_subcommand,
     /* Finding faults */
+    &hp_trace_subcommand,
     &hp_doctor_subcommand,
     /* Watching */
     /* Hardware */

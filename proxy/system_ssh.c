@@ -11,7 +11,9 @@
 
 #include "proxy/fatal.h"
 #include "proxy/launcher.h"
+#include "proxy/outlet.h"
 #include "proxy/ssh_options.h"
+#include "proxy/trace/log.h"
 #include "system/os.h"
 
 enum { DEEPEST_INCLUDE = 16 }; /* As in OpenSSH. */
@@ -114,8 +116,9 @@ void hp_ssh_hand_over(const struct hp_command_line *line, const char *reason)
     struct hp_strings argv = { 0 };
     char *ssh = hp_ssh_find();
 
-    if (line->config.settings.verbose > 0)
-        fprintf(stderr, "hproxy: handing over to ssh: %s\n", hp_make_printable(hp_strdup(reason)));
+    hp_log_open(line);
+    hp_log(HP_TOPIC(SSH, 1), "handing over to ssh: %s", reason);
+    hp_outlets_drain();
     if (!*ssh)
         hp_fatal("this call needs the system's ssh (%s), which is not on PATH; install OpenSSH's client",
                  reason);

@@ -21,6 +21,7 @@
 #include "agent/persistent/visit.h"
 #include "protocol/settings.h"
 #include "protocol/ssh_symptoms.h"
+#include "protocol/trace/recorder.h"
 #include "system/os.h"
 #include "system/talk.h"
 
@@ -29,18 +30,32 @@ static void report(Hp__Progress *progress)
     hp_talk_send(HP_CHILD_FD, HP_MESSAGE(PROGRESS, progress, progress));
 }
 
-void hp_progress(Hp__Code stage, const char *format, ...)
+static void report_event(Hp__Phase phase, Hp__Event event)
 {
     Hp__Progress progress = HP__PROGRESS__INIT;
-    char text[256];
+
+    progress.phase = phase;
+    progress.level = event.level;
+    progress.text = event.text;
+    report(&progress);
+}
+
+void hp_progress(Hp__Phase phase, const char *format, ...)
+{
     va_list arguments;
 
     va_start(arguments, format);
-    vsnprintf(text, sizeof text, format, arguments);
+    report_event(phase, hp_event_format(HP_TOPIC(SSH, 1), format, arguments));
     va_end(arguments);
-    progress.stage = stage;
-    progress.text = text;
-    report(&progress);
+}
+
+void hp_detail(uint32_t level, const char *format, ...)
+{
+    va_list arguments;
+
+    va_start(arguments, format);
+    report_event(HP__PHASE__IN_WAIT, hp_event_format(HP_TOPIC(SSH, level), format, arguments));
+    va_end(arguments);
 }
 
 void hp_connector_fail(const struct hp_error *error)
@@ -164,6 +179,8 @@ static _Noreturn void log_in_by_ssh(const Hp__Login *order)
     setenv("HPROXY_SSH", order->ssh_path, 1);
     if (hp_ssh_config_read(&config, argv.at[0], order, &error) < 0)
         hp_connector_fail(&error);
+    hp_detail(2, "%s says: user %s, host name %s, port %s", argv.at[0], hp_ssh_value(&config, "user"),
+              hp_ssh_value(&config, "hostname"), hp_ssh_value(&config, "port"));
     Hp__Profile profile = hp_ssh_profile(&config);
     if (profile.extras & order->extras)
         hp_connector_fail(
@@ -172,7 +189,8 @@ static _Noreturn void log_in_by_ssh(const Hp__Login *order)
 
     char *command = remote_command(order);
     try_persistent_agent(&config, command, order->connect_timeout);
-    hp_progress(HP__CODE__SLOW, "logging in with the system's ssh: %s", hp_libssh2_login(&config, command));
+    hp_progress(HP__PHASE__IN_LOGIN, "logging in with the system's ssh: %s",
+                hp_libssh2_login(&config, command));
     withhold_sent_variables(order, &profile);
     if (hp_ssh_uses_proxy(&config))
         hp_askpass_offer();
@@ -202,7 +220,7 @@ static _Noreturn void log_in_by_program(const Hp__Login *order, const struct hp_
         hp_strings_add_all(&argv, order->ssh_options, order->n_ssh_options);
         hp_strings_add_all(&argv, (char *[]){ order->host, remote_command(order) }, 2);
     }
-    hp_progress(HP__CODE__SLOW, "starting an agent with %s", argv.at[0]);
+    hp_progress(HP__PHASE__IN_AGENT_START, "starting an agent with %s", argv.at[0]);
     become(&argv);
 }
 
@@ -216,7 +234,7 @@ void hp_connector_main(const Hp__Login *order)
     for (size_t i = 0; i < order->n_environment; i++)
         putenv(order->environment[i]);
     if (*order->directory && chdir(order->directory) < 0)
-        hp_progress(HP__CODE__NONE, "cannot enter %s: %s", order->directory, strerror(errno));
+        hp_detail(1, "cannot enter %s: %s", order->directory, strerror(errno));
     if (hp_settings_parse(&settings, order->settings, order->n_settings, &error) < 0)
         hp_connector_fail(&error);
     if (settings.bootstrap == HP_BOOTSTRAP_SSH ||

@@ -12,7 +12,7 @@
 _Noreturn void hp_connector_main(const Hp__Login *order);
 bool hp_login_is_to_own_host(const Hp__Login *order); /* Going by the name, without ssh's configuration. */
 
-/* For the connector's parts. `stage` is how a connect-timeout would be reported from now on: RESOLVE,
- * CONNECT, or SLOW once it no longer applies. */
-HP_PRINTF(2) void hp_progress(Hp__Code stage, const char *format, ...);
+/* For the connector's parts: a phase begins; or something happens within it. */
+HP_PRINTF(2) void hp_progress(Hp__Phase phase, const char *format, ...);
+HP_PRINTF(2) void hp_detail(uint32_t level, const char *format, ...);
 _Noreturn void hp_connector_fail(const struct hp_error *error);

@@ -49,7 +49,7 @@ static ssize_t receive(libssh2_socket_t fd, void *bytes, size_t length, int flag
     if (got < 0)
         return -errno;
     if (got > 0 && bytes_received == 0)
-        hp_progress(HP__CODE__SLOW, "sshd answers");
+        hp_progress(HP__PHASE__IN_LOGIN, "sshd answers");
     bytes_received += (size_t)got;
     return got;
 }
@@ -186,6 +186,10 @@ static const char *log_in(LIBSSH2_SESSION *session, int fd, const struct hp_ssh_
                 &(struct hp_error){ HP__CODE__BUSY, "sshd closed the connection before the login" });
         return "the key exchange failed";
     }
+    hp_detail(3, "%.60s agrees on %s, %s and %s", libssh2_session_banner_get(session),
+              libssh2_session_methods(session, LIBSSH2_METHOD_KEX),
+              libssh2_session_methods(session, LIBSSH2_METHOD_HOSTKEY),
+              libssh2_session_methods(session, LIBSSH2_METHOD_CRYPT_CS));
     if (!host_key_is_known(session, known))
         return "the host key is not among the known ones";
     if (!hp_user_keys_try(keys, session, hp_ssh_value(config, "user")))
@@ -193,7 +197,7 @@ static const char *log_in(LIBSSH2_SESSION *session, int fd, const struct hp_ssh_
     LIBSSH2_CHANNEL *channel = libssh2_channel_open_session(session);
     if (!channel || libssh2_channel_exec(channel, command) != 0)
         return "sshd opened no session";
-    hp_progress(HP__CODE__NONE, "logged in with libssh2");
+    hp_progress(HP__PHASE__IN_AGENT_START, "logged in with libssh2");
     if (chdir("/") < 0)
         _exit(255);
     carry(session, channel, fd);

@@ -30,7 +30,7 @@ struct login {
     struct event *sockets[SOCKETS], *timer;
     struct hp_buffer output, errors, progress;
     hp_time connect_timeout;
-    Hp__Code stage;
+    Hp__Phase phase;
     struct hp_error failure;
     Hp__Progress *facts; /* The one with the profile. */
     Hp__Greeting *greeting;
@@ -93,11 +93,11 @@ static bool receive(struct login *login, size_t which, struct hp_buffer *buffer)
 static void take_progress(struct login *login, const Hp__Progress *progress)
 {
     if (*progress->text)
-        hp_downlink_note(login->downlink, progress->text);
+        hp_downlink_note(login->downlink, progress->phase, progress->level, progress->text);
     if (*progress->why_ssh && !login->why_ssh)
         login->why_ssh = hp_strdup(progress->why_ssh);
-    if (progress->stage != HP__CODE__NONE)
-        login->stage = progress->stage;
+    if (progress->phase != HP__PHASE__IN_WAIT)
+        login->phase = progress->phase;
     if (progress->failure)
         login->failure = hp_error_unpack(progress->failure);
     if (progress->profile && !login->facts)
@@ -225,10 +225,11 @@ static void on_timer(int fd, short what, void *item)
         return;
     }
     read_progress(login);
-    if (login->stage != HP__CODE__RESOLVE && login->stage != HP__CODE__CONNECT)
+    bool resolving = login->phase == HP__PHASE__IN_RESOLVE;
+    if (!resolving && login->phase != HP__PHASE__IN_CONNECT)
         return;
-    hp_fail(&error, login->stage, "no answer from %s within %g s",
-            login->stage == HP__CODE__RESOLVE ? "the resolver" : "sshd", hp_seconds(login->connect_timeout));
+    hp_fail(&error, resolving ? HP__CODE__RESOLVE : HP__CODE__CONNECT, "no answer from %s within %g s",
+            resolving ? "the resolver" : "sshd", hp_seconds(login->connect_timeout));
     fail(login, &error);
 }
 
@@ -300,7 +301,7 @@ static void on_step_ended(void *item, const char *why)
         hp_fail(&error, HP__CODE__LINK, "%s", why);
     } else {
         login->why_ssh = hp_strdup(why);
-        hp_downlink_note(login->downlink, why);
+        hp_downlink_note(login->downlink, HP__PHASE__IN_WAIT, 1, why);
         connect_to_host(login, login->order, &error);
     }
     if (error.code != HP__CODE__NONE)

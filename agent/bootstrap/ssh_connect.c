@@ -19,7 +19,7 @@ static struct addrinfo *resolve(const struct hp_ssh_config *config)
 
     if (!hp_ssh_is(config, "addressfamily", "any"))
         hints.ai_family = hp_ssh_is(config, "addressfamily", "inet6") ? AF_INET6 : AF_INET;
-    hp_progress(HP__CODE__RESOLVE, "resolving %s", host);
+    hp_progress(HP__PHASE__IN_RESOLVE, "resolving %s", host);
     int failure = getaddrinfo(host, hp_ssh_value(config, "port"), &hints, &addresses);
     if (failure != 0) {
         hp_fail(&error, HP__CODE__RESOLVE, "%s", gai_strerror(failure));
@@ -30,8 +30,11 @@ static struct addrinfo *resolve(const struct hp_ssh_config *config)
 
 static int begin(const struct addrinfo *address)
 {
-    int fd = socket(address->ai_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+    char ip[NI_MAXHOST];
 
+    if (getnameinfo(address->ai_addr, address->ai_addrlen, ip, sizeof ip, NULL, 0, NI_NUMERICHOST) == 0)
+        hp_detail(2, "trying %s", ip);
+    int fd = socket(address->ai_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
     if (fd >= 0 && connect(fd, address->ai_addr, address->ai_addrlen) < 0 && errno != EINPROGRESS)
         hp_close(&fd);
     return fd;
@@ -71,7 +74,7 @@ int hp_ssh_connect(const struct hp_ssh_config *config)
     struct pollfd tries[MOST_ADDRESSES] = { 0 };
     struct hp_error error = { 0 };
 
-    hp_progress(HP__CODE__CONNECT, "connecting to port %s", hp_ssh_value(config, "port"));
+    hp_progress(HP__PHASE__IN_CONNECT, "connecting to port %s", hp_ssh_value(config, "port"));
     int fd = race(addresses, tries);
     if (fd < 0) {
         hp_fail(&error, HP__CODE__CONNECT, "port %s: %s", hp_ssh_value(config, "port"), strerror(errno));

@@ -5,6 +5,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "agent/bootstrap/connector.h"
 #include "system/os.h"
 
 enum { RSA_SHA2_SINCE = 0x010b00 };
@@ -104,10 +105,14 @@ bool hp_user_keys_try(const struct hp_user_keys *keys, LIBSSH2_SESSION *session,
 {
     bool accepted = false;
 
-    for (size_t i = 0; i < keys->agent_count && !accepted; i++)
+    for (size_t i = 0; i < keys->agent_count && !accepted; i++) {
         accepted = libssh2_agent_userauth(keys->agent, user, keys->in_agent[i]) == 0;
-    for (size_t i = 0; i < keys->files.count && !accepted; i++)
+        hp_detail(2, "key %zu of ssh-agent was %s", i + 1, accepted ? "accepted" : "refused");
+    }
+    for (size_t i = 0; i < keys->files.count && !accepted; i++) {
         accepted = libssh2_userauth_publickey_fromfile(session, user, NULL, keys->files.at[i], "") == 0;
+        hp_detail(2, "the key in %s was %s", keys->files.at[i], accepted ? "accepted" : "refused");
+    }
     if (keys->agent)
         libssh2_agent_disconnect(keys->agent);
     return accepted;

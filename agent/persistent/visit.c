@@ -22,7 +22,7 @@ static Hp__Greeting *find_card(const char *host)
     Hp__Greeting *card = NULL;
     char ip[NI_MAXHOST];
 
-    hp_progress(HP__CODE__RESOLVE, "looking for a persistent agent on %s", host);
+    hp_progress(HP__PHASE__IN_RESOLVE, "looking for a persistent agent on %s", host);
     if (getaddrinfo(host, NULL, &(struct addrinfo){ .ai_socktype = SOCK_STREAM }, &addresses) != 0)
         return NULL;
     for (const struct addrinfo *at = addresses; at && !card; at = at->ai_next)
@@ -83,7 +83,7 @@ void hp_persistent_visit(const char *host, const char *command, hp_time connect_
     struct hp_tls_key key = hp_tls_key_of(card->contact);
     SSL *tls = hp_tls_client(&key);
 
-    hp_progress(HP__CODE__SLOW, "logging in to the persistent agent at %s", address);
+    hp_progress(HP__PHASE__IN_LOGIN, "logging in to the persistent agent at %s", address);
     signal(SIGPIPE, SIG_IGN);
     int fd = connect_to(address, connect_timeout / 2); /* The other half is ssh's. */
     const char *why_not = open_tunnel(tls, fd, command);

@@ -144,6 +144,7 @@ static void on_news(void *item, const Hp__Message *message)
             process->shepherd = NULL;
         process->stopping |= message->fate->swept;
         process->swept = message->fate->swept || message->fate->alone;
+        hp_command_measured(process->command, message->fate->usage, message->fate->out_of_memory);
         exited(process, message->fate->wait_status);
     } else {
         process->started = true;

@@ -1,16 +1,20 @@
 #include "agent/spawn/shepherd.h"
 
 #include <errno.h>
+#include <inttypes.h>
 #include <poll.h>
 #include <signal.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/signalfd.h>
 #include <sys/wait.h>
+#include <syslog.h>
 #include <unistd.h>
 
 #include "agent/child.h"
 #include "agent/spawn/exec.h"
 #include "agent/spawn/sweep.h"
+#include "system/oom.h"
 #include "system/os.h"
 
 #define STARTED_IS_NEWS_AFTER (5 * HP_MILLISECOND) /* A short command's end says both at once. */
@@ -27,7 +31,10 @@ struct herd {
     struct hp_error failure;
     bool exited, exit_told, alone, forgotten, orphaned;
     bool stopping, termed, swept, spare_nohup;
-    hp_time tell_started_at, term_at, kill_at;
+    hp_time began_at, tell_started_at, term_at, kill_at;
+    Hp__Usage usage;
+    struct hp_oom_watch oom;
+    bool out_of_memory;
 };
 
 static struct hp_talk agent = { .fd = HP_CHILD_FD };
@@ -79,20 +86,31 @@ static void listen_to_agent(struct herd *herd)
     herd->orphaned |= got == 0 || errno != EAGAIN;
 }
 
+static void count_usage(Hp__Usage *usage, const struct rusage *used)
+{
+    usage->cpu += (used->ru_utime.tv_sec + used->ru_stime.tv_sec) * HP_SECOND + used->ru_utime.tv_usec +
+                  used->ru_stime.tv_usec;
+    usage->peak_memory = HP_MAX(usage->peak_memory, (uint64_t)used->ru_maxrss << 10);
+}
+
 static void reap(struct herd *herd)
 {
+    struct rusage used;
     struct signalfd_siginfo signal;
     int status;
     pid_t pid;
 
     if (read(signals, &signal, sizeof signal) == sizeof signal && signal.ssi_signo != SIGCHLD)
         herd->orphaned = true;
-    while ((pid = waitpid(-1, &status, WNOHANG)) > 0) {
+    while ((pid = wait4(-1, &status, WNOHANG, &used)) > 0) {
+        count_usage(&herd->usage, &used);
         if (pid != herd->leader)
             continue;
         herd->exited = true;
         herd->wait_status = status;
         hp_exec_explain(herd->job, status, &herd->failure);
+        herd->usage.wall = hp_clock() - herd->began_at;
+        herd->out_of_memory = !herd->stopping && hp_oom_killed(&herd->oom, status);
     }
     herd->alone = pid < 0;
     herd->exit_told &= !herd->alone;
@@ -128,6 +146,8 @@ static void report(struct herd *herd)
         fate.alone = herd->alone;
         fate.swept = herd->swept;
         fate.failure = failure.code != HP__CODE__NONE ? &failure : NULL;
+        fate.usage = &herd->usage;
+        fate.out_of_memory = herd->out_of_memory;
         hp_talk_send(agent.fd, HP_MESSAGE(FATE, fate, &fate));
         herd->exit_told = true;
         herd->tell_started_at = HP_NEVER;
@@ -145,8 +165,10 @@ static bool tend(struct herd *herd)
         struct pollfd fds[] = { { .fd = herd->orphaned ? -1 : agent.fd, .events = POLLIN },
                                 { .fd = signals, .events = POLLIN } };
 
-        poll(fds, HP_COUNT(fds),
-             hp_poll_timeout(sweeping ? hp_clock() + HP_SWEEP_EVERY : herd->tell_started_at));
+        /* A command that ends before it is news is spared the cost of the first look. */
+        hp_time wake_at = herd->tell_started_at != HP_NEVER || herd->exited ? herd->tell_started_at
+                                                                            : hp_oom_look(&herd->oom);
+        poll(fds, HP_COUNT(fds), hp_poll_timeout(sweeping ? hp_clock() + HP_SWEEP_EVERY : wake_at));
         if (fds[0].revents)
             listen_to_agent(herd);
         if (fds[1].revents)
@@ -189,9 +211,22 @@ static bool is_cancelled(struct hp_buffer *early_orders)
     return got == 0 || errno != EAGAIN;
 }
 
+static void log_start(const Hp__Start *start, pid_t pid)
+{
+    openlog("hproxy", LOG_PID, LOG_USER);
+    syslog(LOG_INFO, "user %u started %s as process %d: command %" PRIu64 " from %s", getuid(),
+           hp_make_printable(start->program), pid, start->launch, hp_make_printable(start->syslog_for));
+    closelog();
+}
+
 static bool run(const Hp__Job *job)
 {
-    struct herd herd = { .job = job, .start = job->start, .leader = -1, .term_at = HP_NEVER };
+    struct herd herd = { .job = job,
+                         .start = job->start,
+                         .leader = -1,
+                         .began_at = hp_clock(),
+                         .term_at = HP_NEVER,
+                         .usage = HP__USAGE__INIT };
     struct hp_buffer early_orders = { 0 };
     struct hp_error error = { 0 };
 
@@ -207,7 +242,9 @@ static bool run(const Hp__Job *job)
         refuse(&error);
         return left_home;
     }
-    herd.tell_started_at = hp_clock() + STARTED_IS_NEWS_AFTER;
+    if (*job->start->syslog_for)
+        log_start(job->start, herd.leader);
+    herd.tell_started_at = hp_clock() + (job->start->levels != 0 ? 0 : STARTED_IS_NEWS_AFTER);
     return tend(&herd) && left_home;
 }
 

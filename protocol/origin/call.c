@@ -65,7 +65,10 @@ static void advance(void *item)
     if (call->status_due && !hp_status_send(call))
         return;
     admit_runs(call);
+    bool is_traced = hp_inquiry_advance(call);
     if (call->runs.count == 0) {
+        if (!is_traced || (call->in_followers.list && !call->origin->node->retired))
+            return;
         if (call->client)
             hp_link_send_trailer(call->client, 0, HP_BARE(DONE, done));
         else
@@ -129,7 +132,7 @@ static void on_closed(void *owner, const struct hp_error *error)
 
     (void)error;
     HP_EACH (struct hp_run, run, &call->runs, in_call)
-        hp_run_note(run, "the caller has gone");
+        hp_run_abandon(run);
     hp_call_free(call);
 }
 
@@ -159,7 +162,6 @@ struct hp_call *hp_call_new(struct hp_origin *origin, struct hp_caller *caller)
     call->timer = hp_origin_timer(origin, advance, call);
     hp_caller_set(&call->caller, caller);
     call->id = ++origin->last_id;
-    call->began_at = origin->node->clock;
     call->input.first = caller->request->archive_size;
     call->window = hp_output_window(caller->request->n_hosts);
     origin->verbose_calls += caller->settings.verbose > 0;
@@ -167,6 +169,18 @@ struct hp_call *hp_call_new(struct hp_origin *origin, struct hp_caller *caller)
     add_runs(call);
     hp_timer_soon(&call->timer);
     return call;
+}
+
+static uint64_t launch_of(const struct hp_call *call)
+{
+    const Hp__Request *request = call->caller->request;
+
+    for (const struct hp_entry *at = call->entry.previous; at && request->launcher; at = at->previous) {
+        const struct hp_call *other = at->item;
+        if (other->launch != 0 && other->caller->request->launcher == request->launcher)
+            return other->launch;
+    }
+    return *request->program ? call->id : 0;
 }
 
 void hp_call_serve(struct hp_origin *origin, struct hp_link *client, const Hp__Request *request)
@@ -185,6 +199,10 @@ void hp_call_serve(struct hp_origin *origin, struct hp_link *client, const Hp__R
     }
     struct hp_call *call = hp_call_new(origin, caller);
     call->client = client;
+    call->launch = launch_of(call);
+    call->trace_due = request->kind == HP__REQUEST__KIND__TRACE;
+    if (request->kind == HP__REQUEST__KIND__FOLLOW)
+        hp_list_append(&origin->followers, &call->in_followers, call);
     hp_link_hand_to(client, &callbacks, call);
     if (request->kind == HP__REQUEST__KIND__STATUS)
         hp_status_begin(call);
@@ -196,11 +214,13 @@ void hp_call_free(struct hp_call *call)
 
     HP_EACH (struct hp_run, run, &call->runs, in_call)
         hp_run_free(run);
-    if (call->caller->request->kind != HP__REQUEST__KIND__STATUS)
+    if (call->host_count > 0)
         origin->node->idle_until = hp_now(origin) + call->caller->settings.idle_timeout;
     origin->verbose_calls -= call->caller->settings.verbose > 0;
     hp_list_remove(&call->entry);
     hp_list_remove(&call->in_parent);
+    hp_list_remove(&call->in_followers);
+    hp_inquiry_free(call);
     hp_timer_cancel(&call->timer);
     hp_link_free(call->client);
     hp_caller_set(&call->caller, NULL);

@@ -158,7 +158,7 @@ static void leave_laggards_behind(struct hp_call *call)
         return;
     HP_EACH (struct hp_run, run, &call->runs, in_call) {
         if (run->lagging && run->lag >= MOST_LAG / 2) { /* Those that are nearly as slow keep it company. */
-            hp_run_note(run, "it lags, and is served apart from now on");
+            hp_run_note(run, HP_TOPIC(COMMAND, 1), "it lags, and is served apart from now on");
             run->feed = NULL;
             run->lag = 0;
         }

@@ -65,7 +65,7 @@ void hp_introduction_answer(struct hp_run *run)
         decline(asker, run->call->ask_id, &run->failure);
         return;
     }
-    hp_run_note(run, "introduced to %s", asker->host);
+    hp_run_note(run, HP_TOPIC(TREE, 1), "introduced to %s", asker->host);
     answer.contact = member->contact;
     answer.profile = run->name->profile;
     answer.shares_home = asker->shares_home && member->shares_home;

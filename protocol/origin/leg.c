@@ -119,6 +119,6 @@ void hp_leg_receive(struct hp_leg *leg, const Hp__Message *message)
     } else if (leg->login && message->body_case == HP__MESSAGE__BODY_ANSWER) {
         hp_login_answered(leg->login, message->answer);
     } else if (leg->login && message->body_case == HP__MESSAGE__BODY_EVENT) {
-        hp_login_note(leg->login, message->event->text);
+        hp_login_note(leg->login, message->event);
     }
 }

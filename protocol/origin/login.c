@@ -38,11 +38,25 @@ static const struct hp_list *runs_of(const struct hp_login *login)
     return login->name ? &login->name->runs : &login->member->runs;
 }
 
-#define NOTE(login, ...) hp_note((login)->origin, host_of(login), runs_of(login), __VA_ARGS__)
+#define NOTE(login, ...) \
+    hp_note_about((login)->origin, host_of(login), runs_of(login), HP_TOPIC(SSH, 1), __VA_ARGS__)
 
-void hp_login_note(struct hp_login *login, const char *text)
+static void enter(struct hp_login *login, Hp__Phase phase)
 {
-    NOTE(login, "%s", text);
+    if (!login->name)
+        return;
+    login->name->phase = phase;
+    HP_EACH (struct hp_run, run, &login->name->runs, in_name)
+        if (!run->member && !run->in_queue.list)
+            hp_run_enter(run, phase);
+}
+
+void hp_login_note(struct hp_login *login, const Hp__Event *event)
+{
+    if (event->phase > HP__PHASE__IN_WAIT && event->phase < HP__PHASE__IN_LINK)
+        enter(login, event->phase);
+    hp_note_about(login->origin, host_of(login), runs_of(login), HP_TOPIC(SSH, event->level), "%s",
+                  event->text);
 }
 
 void hp_login_wake(struct hp_login *login)
@@ -86,6 +100,8 @@ void hp_login_free(struct hp_login *login)
         return;
     abandon_try(login);
     *(login->name ? &login->name->login : &login->member->login) = NULL;
+    if (login->name)
+        login->name->phase = HP__PHASE__IN_WAIT;
     hp_list_remove(&login->in_queue);
     hp_timer_cancel(&login->timer);
     hp_caller_set(&login->caller, NULL);
@@ -194,6 +210,7 @@ static bool try_now(struct hp_login *login)
     else
         return false;
     hp_list_remove(&login->in_queue);
+    enter(login, seat ? HP__PHASE__IN_LOGIN : HP__PHASE__IN_RESOLVE);
     login->tried_at = hp_now(login->origin);
     login->began_at = HP_MIN(login->began_at, login->tried_at);
     hp_login_wake(login);
@@ -233,6 +250,7 @@ void hp_login_failed(struct hp_login *login, const struct hp_error *error)
 
     if (error->code == HP__CODE__BUSY && login->way != HERE_BRIEFLY && back_off(login)) {
         NOTE(login, "%s; trying again", error->why);
+        enter(login, HP__PHASE__IN_CONNECT);
         hp_login_wake(login);
     } else if (by_relay || !leg) {
         NOTE(login, "%s; logging in from here", error->why);

@@ -37,7 +37,7 @@ void hp_member_free(struct hp_member *member, const struct hp_error *why)
     struct hp_origin *origin = member->origin;
 
     if (!member->dismissed) {
-        hp_note(origin, member->host, &member->runs, "left the tree: %s", why->why);
+        hp_member_note(member, HP_TOPIC(TREE, 1), "left the tree: %s", why->why);
         hp_index_remove(&origin->member_index, &member->incarnation);
     }
     unbind_names(member);
@@ -151,7 +151,7 @@ static bool is_wanted(struct hp_member *member)
 
 static void dismiss(struct hp_member *member)
 {
-    hp_note(member->origin, member->host, NULL, "dismissed");
+    hp_member_note(member, HP_TOPIC(TREE, 1), "dismissed");
     if (member->uplink) /* Even if it is stalled: it will read this when it wakes. */
         hp_leg_tell_far_end(member->uplink, HP_BARE(GOODBYE, goodbye));
     hp_index_remove(&member->origin->member_index, &member->incarnation);
@@ -268,7 +268,7 @@ void hp_member_leaving(struct hp_member *member, bool busy)
     if (hp_is_root(member))
         return;
     if (!member->retired)
-        hp_note(member->origin, member->host, &member->runs, "the agent has retired");
+        hp_member_note(member, HP_TOPIC(TREE, 1), "the agent has retired");
     member->retired = true;
     member->busy = busy;
     unbind_names(member);

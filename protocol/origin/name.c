@@ -24,7 +24,7 @@ static void renew_in_time(struct hp_name *name)
     if (name->login || !name->used || hp_is_root(name->member) ||
         !hp_timer_reached(&name->timer, hp_now(name->origin) + left))
         return;
-    hp_note(name->origin, name->host, NULL, "renewing the login");
+    hp_note_about(name->origin, name->host, NULL, HP_TOPIC(SSH, 1), "renewing the login");
     name->used = false;
     name->login = hp_login_new(name->origin, name, NULL);
 }

@@ -59,7 +59,6 @@ void hp_origin_free(struct hp_origin *origin)
     hp_timer_cancel(&origin->timer);
     hp_timer_cancel(&origin->root.timer);
     hp_buffer_free(&origin->for_root);
-    free(origin->trace);
     free(origin);
 }
 
@@ -70,6 +69,8 @@ void hp_origin_retire(struct hp_origin *origin)
 
     HP_EACH (struct hp_member, member, &origin->members, entry)
         hp_timer_soon(&member->timer);
+    HP_EACH (struct hp_call, follower, &origin->followers, in_followers)
+        hp_timer_soon(&follower->timer);
     HP_EACH (struct hp_call, call, &origin->calls, entry)
         if (origin->node->forced && call->caller->request->kind != HP__REQUEST__KIND__DOWN)
             HP_EACH (struct hp_run, run, &call->runs, in_call)
@@ -152,6 +153,9 @@ static void dispatch(struct hp_member *member, const struct hp_frame *frame, con
         break;
     case HP__MESSAGE__BODY_LEAVING:
         hp_member_leaving(member, message->leaving->busy);
+        break;
+    case HP__MESSAGE__BODY_TRACE:
+        hp_inquiry_answered(member, frame->id, message->trace);
         break;
     case HP__MESSAGE__BODY_ASK:
         hp_introduction_ask(member, frame->id, message->ask);

@@ -93,6 +93,7 @@ struct hp_name {
     struct hp_member *member;
     Hp__Profile *profile;
     hp_time logged_in_at; /* On the clock. */
+    Hp__Phase phase;      /* Of its login. */
     bool expired, used;
     struct hp_error no_agent;
     hp_time no_agent_until;
@@ -115,8 +116,12 @@ struct hp_run {
     unsigned late_starts, new_agents;
     bool start_due, through_ssh, noticed, input_closed;
 
-    bool ended;
+    Hp__Phase phase;
+    hp_time phase_since, phases[HP_PHASES]; /* On the clock. */
+
+    bool ended, out_of_memory;
     uint32_t status, signal;
+    Hp__Usage *usage;
     struct hp_error failure;
 
     struct hp_sink outputs[HP_OUTPUTS];
@@ -142,7 +147,6 @@ struct hp_call {
     struct hp_caller *caller;
     struct hp_link *client;
     uint64_t id;
-    hp_time began_at;
     uint32_t window;
     struct hp_list runs;
     struct hp_list queue; /* The runs that wait for their turn. */
@@ -154,6 +158,11 @@ struct hp_call {
     struct hp_source input; /* Of a copy it keeps nothing, and only knows the length. */
     struct hp_feeds feeds;
     bool input_open, input_refused;
+
+    uint64_t launch; /* Its number in traces, which a launcher's calls share; 0 if it is not recorded. */
+    struct hp_entry in_followers;
+    struct hp_inquiry *inquiry;
+    bool trace_due, traced;
 
     /* An introduction has no client: it answers a member, on behalf of one of its commands. */
     struct hp_run *parent;
@@ -182,8 +191,11 @@ struct hp_origin {
     size_t sessions_here, logins_here, budding, home_relays;
     bool relays_cannot_log_in;
 
-    struct hp_trace *trace;
     size_t verbose_calls;
+    struct hp_list followers; /* Calls that are shown every event. */
+    struct hp_index inquiries;
+    hp_time traced_at;
+    unsigned traces_in_burst;
 };
 
 static inline hp_time hp_now(const struct hp_origin *origin)
@@ -208,13 +220,31 @@ void hp_member_send(struct hp_member *member, const struct hp_frame *frame);
 void hp_member_tell(struct hp_member *member, uint64_t id, const Hp__Message *message);
 void hp_leg_tell_far_end(struct hp_leg *leg, const Hp__Message *message);
 
-/* trace.c: records an event, and shows it to the verbose callers among `runs`, which may be NULL. */
-HP_PRINTF(4)
-void hp_note(struct hp_origin *origin, const char *host, const struct hp_list *runs, const char *format, ...);
-HP_PRINTF(2) void hp_run_note(struct hp_run *run, const char *format, ...);
-void hp_trace_send(const struct hp_call *call);
+/* events.c: records an event, and shows it to the verbose callers among `runs`, which may be NULL. */
+HP_PRINTF(5)
+void hp_note_about(struct hp_origin *origin, const char *host, const struct hp_list *runs,
+                   struct hp_topic topic, const char *format, ...);
+#define hp_note(origin, host, runs, ...) hp_note_about(origin, host, runs, HP_TOPIC(LINKS, 1), __VA_ARGS__)
+#define hp_member_note(member, topic, ...) \
+    hp_note_about((member)->origin, (member)->host, &(member)->runs, topic, __VA_ARGS__)
+HP_PRINTF(3) void hp_run_note(const struct hp_run *run, struct hp_topic topic, const char *format, ...);
+void hp_run_note_end(struct hp_run *run, const Hp__Result *result);
+void hp_run_show_remote(const struct hp_run *run, const Hp__Event *remote);
+uint32_t hp_run_levels(const struct hp_run *run); /* At least those at which someone listens to it. */
+void hp_run_enter(struct hp_run *run, Hp__Phase phase);
+/* Valid until the next call. `result` is NULL if it has none yet. */
+Hp__Event *hp_run_summarize(struct hp_run *run, const Hp__Result *result);
+void hp_call_show_past(const struct hp_call *call);
+
+/* inquiry.c */
+bool hp_inquiry_advance(
+    struct hp_call *call); /* Returns false while a trace that is due is being gathered. */
+void hp_inquiry_answered(struct hp_member *member, uint64_t id, const Hp__Trace *answer);
+void hp_inquiry_free(struct hp_call *call);
 
 /* status.c */
+Hp__Status hp_status_of(const struct hp_origin *origin); /* Borrows its strings. */
+void hp_status_free(Hp__Status *status);
 void hp_status_begin(struct hp_call *call);
 void hp_status_measured(struct hp_leg *leg, const Hp__Traffic *traffic);
 bool hp_status_send(struct hp_call *call); /* Returns false, and sets the call's timer, if it is too soon. */
@@ -245,6 +275,7 @@ void hp_run_new(struct hp_call *call, size_t index, const char *host, struct hp_
 void hp_run_free(struct hp_run *run);
 void hp_run_fail(struct hp_run *run, const struct hp_error *error);
 void hp_run_stop(struct hp_run *run, const struct hp_error *why);
+void hp_run_abandon(struct hp_run *run); /* Records that its caller has gone. */
 void hp_run_control(struct hp_run *run, uint8_t order);
 void hp_run_lose_member(struct hp_run *run, const struct hp_error *error);
 void hp_run_repeat(struct hp_run *run); /* After a Sync. */
@@ -274,7 +305,7 @@ void hp_name_free(struct hp_name *name);
 struct hp_login *hp_login_new(struct hp_origin *origin, struct hp_name *name, struct hp_member *member);
 void hp_login_free(struct hp_login *login); /* Accepts NULL. */
 void hp_login_wake(struct hp_login *login);
-void hp_login_note(struct hp_login *login, const char *text);
+void hp_login_note(struct hp_login *login, const Hp__Event *event);
 void hp_login_answered(struct hp_login *login, const Hp__Answer *answer);
 void hp_login_failed(struct hp_login *login, const struct hp_error *error); /* Its leg has closed. */
 void hp_logins_resume(struct hp_origin *origin);
@@ -291,6 +322,7 @@ hp_time hp_member_patience(const struct hp_settings *settings);
 /* leg.c */
 struct hp_leg *hp_leg_new(struct hp_member *holder, const Hp__Message *order);
 void hp_leg_lead_to(struct hp_leg *leg, struct hp_member *member);
+const char *hp_leg_transport(const struct hp_leg *leg);
 void hp_leg_drop(struct hp_leg *leg);
 void hp_leg_closed(struct hp_leg *leg, const struct hp_error *error);
 void hp_leg_receive(struct hp_leg *leg, const Hp__Message *message);

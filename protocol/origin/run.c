@@ -41,6 +41,7 @@ static void attach(struct hp_run *run, struct hp_member *member)
     hp_index_add(&member->run_index, &run->id);
     hp_list_append(&member->runs, &run->in_member, run);
     hp_member_use(member, run->call->caller);
+    hp_run_enter(run, HP__PHASE__IN_LINK);
 }
 
 static void detach(struct hp_run *run)
@@ -72,6 +73,7 @@ void hp_run_free(struct hp_run *run)
     hp_timer_soon(&run->call->timer);
     hp_timer_cancel(&run->timer);
     hp_buffer_free(&run->control.kept);
+    hp_message_free(run->usage);
     free(run->host);
     free(run);
 }
@@ -104,13 +106,36 @@ static void send_failure_as_notice(const struct hp_run *run)
     free(description);
 }
 
+/* The words for most failures tell the phase. These can strike in any. */
+static void name_phase(struct hp_run *run)
+{
+    struct hp_error cause = run->failure;
+    bool any_phase =
+        cause.code == HP__CODE__TIMEOUT || cause.code == HP__CODE__DEAD || cause.code == HP__CODE__LOST;
+
+    if (!any_phase || run->phase == HP__PHASE__IN_RUN)
+        return;
+    run->failure.code = HP__CODE__NONE;
+    hp_fail(&run->failure, cause.code, "%s, in phase \"%s\"", cause.why, hp_phase_name(run->phase));
+}
+
+void hp_run_abandon(struct hp_run *run)
+{
+    struct hp_error error = { HP__CODE__CANCELLED, "the caller has gone" };
+    Hp__Failure failure = hp_error_pack(&error);
+    Hp__Result result = HP__RESULT__INIT;
+
+    result.failure = &failure;
+    result.outcome = outcome_of(run);
+    hp_run_note_end(run, &result);
+}
+
 static void finish(struct hp_run *run)
 {
+    name_phase(run);
     Hp__Failure failure = hp_error_pack(&run->failure);
     Hp__Result result = HP__RESULT__INIT;
 
-    if (failure.code != HP__CODE__NONE)
-        hp_run_note(run, "failed: %s [%s]", failure.why, hp_outcome_name(outcome_of(run)));
     if (failure.code != HP__CODE__NONE && failure.code != HP__CODE__CANCELLED && request_of(run)->unheard)
         send_failure_as_notice(run);
     result.host = request_of(run)->n_hosts == 0 ? run->host : "";
@@ -119,6 +144,12 @@ static void finish(struct hp_run *run)
     result.failure = failure.code != HP__CODE__NONE ? &failure : NULL;
     result.outcome = outcome_of(run);
     result.busy = run->member && run->member->busy && request_of(run)->kind == HP__REQUEST__KIND__DOWN;
+    result.phase = run->phase;
+    result.usage = run->usage;
+    result.out_of_memory = run->out_of_memory;
+    hp_run_note_end(run, &result);
+    run->call->trace_due |=
+        run->call->client && request_of(run)->saves_trace && hp_failure_is_traced(result.failure);
     if (run->call->client)
         hp_link_send_trailer(run->call->client, run->index, HP_MESSAGE(RESULT, result, &result));
     else if (run->state != HP_RUN_HELD)
@@ -135,7 +166,7 @@ static void find_another_agent(struct hp_run *run, const struct hp_error *error)
     if (!run->name || ++run->new_agents > MOST_NEW_AGENTS)
         hp_run_fail(run, error);
     else
-        hp_run_note(run, "%s; trying a new login", error->why);
+        hp_run_note(run, HP_TOPIC(SSH, 1), "%s; trying a new login", error->why);
     hp_timer_soon(&run->timer);
 }
 
@@ -164,7 +195,7 @@ static void no_agent(struct hp_run *run)
         run->ended = true;
     } else if (request->kind == HP__REQUEST__KIND__RUN && !client_hands_over && *request->ssh_path &&
                !request->is_task && !*request->index_variable && hp_settings_allow_ssh(settings_of(run))) {
-        hp_run_note(run, "handing over to ssh: %s", run->name->no_agent.why);
+        hp_run_note(run, HP_TOPIC(SSH, 1), "handing over to ssh: %s", run->name->no_agent.why);
         run->through_ssh = true;
         attach(run, &run->call->origin->root);
     } else {
@@ -189,6 +220,8 @@ static void find_member(struct hp_run *run)
                                              "ssh's configuration asks for more than a command" });
     else if (member)
         attach(run, member);
+    else
+        hp_run_enter(run, name->phase);
 }
 
 static void ask_to_retire(struct hp_run *run)
@@ -222,6 +255,7 @@ static void use_member(struct hp_run *run)
         find_another_agent(run, &(struct hp_error){ HP__CODE__SPAWN, "each agent there retires at once" });
     } else if (run->member->reachable && kind == HP__REQUEST__KIND__RUN) {
         run->state = HP_RUN_SENT;
+        hp_run_enter(run, HP__PHASE__IN_SPAWN);
         run->start_due = true;
         run->waiting_since = now(run);
     } else if (run->member->reachable && run->call->parent) {
@@ -280,6 +314,8 @@ void hp_run_control(struct hp_run *run, uint8_t order)
     if (run->in_queue.list && order < HP_CONTROL_STOP && !hp_control_ends_command(order))
         return; /* A signal is for the commands that are running. */
     hp_buffer_add(&run->control.kept, &order, 1);
+    if (order < HP_CONTROL_STOP)
+        hp_run_note(run, HP_TOPIC(COMMAND, 1), "passing on signal %u", order);
     if (hp_control_ends_command(order) && run->stop_by == HP_NEVER)
         run->stop_by = now(run) + 2 * settings_of(run)->kill_grace + EXIT_TRAVELS_WITHIN;
     hp_timer_soon(&run->timer);
@@ -326,6 +362,7 @@ void hp_run_new(struct hp_call *call, size_t index, const char *host, struct hp_
     run->host = hp_strdup(host);
     run->timer = hp_origin_timer(call->origin, advance, run);
     run->began_at = run->waiting_since = now(run);
+    run->phase_since = call->origin->node->clock;
     run->stop_by = HP_NEVER;
     run->start_due = true;
     call->by_index[index] = run;
@@ -348,7 +385,7 @@ static void refused(struct hp_run *run, const Hp__Refusal *refusal)
 
     run->state = HP_RUN_WAITING;
     if (error.code == HP__CODE__LATE) {
-        hp_run_note(run, "%s; sending it again", error.why);
+        hp_run_note(run, HP_TOPIC(COMMAND, 1), "%s; sending it again", error.why);
         run->late_starts++;
         member->clock_echo = refusal->clock;
         member->clock_heard = member->origin->node->clock;
@@ -375,8 +412,8 @@ static void exited(struct hp_run *run, const Hp__Exit *exit)
     run->status = HP_MIN(exit->status, 255);
     run->signal = HP_MIN(exit->signal, 127);
     run->ended = true;
-    hp_run_note(run, "command %" PRIu64 " ended with %s %" PRIu32, run->id, run->signal ? "signal" : "status",
-                run->signal ? run->signal : run->status);
+    run->usage = exit->usage ? hp_message_copy(exit->usage) : NULL;
+    run->out_of_memory = exit->out_of_memory;
     if (exit->failure) {
         struct hp_error error = hp_error_unpack(exit->failure);
         hp_fail(&run->failure, error.code, "%s", error.why);
@@ -413,13 +450,17 @@ void hp_run_receive(struct hp_run *run, const struct hp_frame *frame, const Hp__
     if (kind == HP__MESSAGE__BODY_STARTED || kind == HP__MESSAGE__BODY_EXIT ||
         (in_stream && frame->stream <= HP_STDERR)) {
         if (run->state == HP_RUN_SENT && kind != HP__MESSAGE__BODY_EXIT)
-            hp_run_note(run, "command %" PRIu64 " started", run->id);
+            hp_run_note(run, HP_TOPIC(COMMAND, 1), "command %" PRIu64 " started", run->call->launch);
+        if (run->state == HP_RUN_SENT)
+            hp_run_enter(run, HP__PHASE__IN_RUN);
         run->state = HP_RUN_STARTED;
     }
     if (in_stream)
         receive_stream(run, frame);
     else if (kind == HP__MESSAGE__BODY_EXIT)
         exited(run, message->exit);
+    else if (kind == HP__MESSAGE__BODY_REMOTE_EVENT)
+        hp_run_show_remote(run, message->remote_event);
     else if (kind == HP__MESSAGE__BODY_NOTICE && request_of(run)->launcher_daemon)
         hp_watch_send_notice(run, message->notice);
     else if (kind == HP__MESSAGE__BODY_REFUSAL && run->state == HP_RUN_SENT && frame->offset == run->attempt)

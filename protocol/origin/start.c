@@ -119,6 +119,27 @@ static hp_time deadline_of(const struct hp_run *run)
     return run->stop_by == HP_NEVER ? origin->node->clock + left : INT64_MIN / 2;
 }
 
+static void add_route(struct hp_buffer *text, const struct hp_member *member)
+{
+    if (!hp_is_root(member)) {
+        add_route(text, member->uplink->holder);
+        hp_buffer_add_text(text, " -");
+        hp_buffer_add_text(text, hp_leg_transport(member->uplink));
+        hp_buffer_add_text(text, "-> ");
+    }
+    hp_buffer_add_text(text, member->host);
+}
+
+static void note_start(const struct hp_run *run)
+{
+    struct hp_buffer route = { 0 };
+
+    add_route(&route, run->member);
+    hp_run_note(run, HP_TOPIC(COMMAND, 1), "sending command %" PRIu64 ": %s", run->call->launch,
+                hp_buffer_text(&route));
+    hp_buffer_free(&route);
+}
+
 void hp_start_send(struct hp_run *run)
 {
     struct hp_member *member = run->member;
@@ -159,10 +180,16 @@ void hp_start_send(struct hp_run *run)
     start.idle_timeout = settings->idle_timeout;
     start.raise_limits = (char *)settings->raise_limits;
     start.traits = hp_is_root(member) ? request->traits : NULL;
+    start.sent_at = member->origin->node->clock;
+    start.launch = run->call->launch;
+    start.program = request->program;
+    start.levels = hp_run_levels(run);
+    start.wants_usage = request->wants_usage || start.levels != 0;
+    start.syslog_for = settings->syslog && start.launch != 0 ? member->origin->node->host : "";
 
     run->ticket = member->contact ? member->contact->ticket : 0;
     run->session = member->session ? member->session->id : 0;
-    hp_run_note(run, "starting command %" PRIu64 ", %zu links away", run->id, member->depth);
+    note_start(run);
     struct hp_frame frame = hp_message_frame(run->id, HP_MESSAGE(START, start, &start));
     frame.offset = ++run->attempt;
     hp_member_send(member, &frame);

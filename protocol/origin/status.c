@@ -17,6 +17,11 @@ static const char *state_of(const struct hp_member *member)
     return member->stalled && member->own_fault ? "stalled" : "suspect";
 }
 
+const char *hp_leg_transport(const struct hp_leg *leg)
+{
+    return !leg ? "none" : leg->is_session ? "ssh" : "tcp";
+}
+
 static void add_subtree(Hp__Status *status, const struct hp_member *member, int32_t parent)
 {
     int32_t index = hp_is_root(member) ? -1 : (int32_t)status->n_hosts;
@@ -26,11 +31,11 @@ static void add_subtree(Hp__Status *status, const struct hp_member *member, int3
         hp__status__host__init(host);
         host->host = member->host;
         host->parent = parent;
-        host->transport = !member->uplink ? "none" : member->uplink->is_session ? "ssh" : "tcp";
+        host->transport = (char *)hp_leg_transport(member->uplink);
         host->state = (char *)state_of(member);
         host->relay = member->shares_home || member->named_relay;
         host->login_by = member->session ? member->session->holder->host : "";
-        host->traffic = member->reachable ? member->uplink->traffic : NULL;
+        host->traffic = member->reachable && member->uplink ? member->uplink->traffic : NULL;
         host->pid = member->contact->pid;
         HP_EACH (struct hp_run, run, &member->runs, in_member)
             host->commands += hp_run_is_sent(run);
@@ -67,14 +72,10 @@ void hp_status_measured(struct hp_leg *leg, const Hp__Traffic *traffic)
                 hp_timer_soon(&call->timer);
 }
 
-bool hp_status_send(struct hp_call *call)
+Hp__Status hp_status_of(const struct hp_origin *origin)
 {
-    const struct hp_origin *origin = call->origin;
     Hp__Status status = HP__STATUS__INIT;
 
-    if (origin->unmeasured.count > 0 && !hp_timer_reached(&call->timer, call->status_due))
-        return false;
-    call->status_due = 0;
     status.host = origin->node->host;
     status.pid = origin->node->pid;
     status.hosts = hp_alloc(origin->members.count * sizeof(Hp__Status__Host *));
@@ -82,10 +83,24 @@ bool hp_status_send(struct hp_call *call)
     HP_EACH (struct hp_member, member, &origin->members, entry)
         if (!member->uplink)
             add_subtree(&status, member, -1);
+    return status;
+}
+
+void hp_status_free(Hp__Status *status)
+{
+    for (size_t i = 0; i < status->n_hosts; i++)
+        free(status->hosts[i]);
+    free(status->hosts);
+}
+
+bool hp_status_send(struct hp_call *call)
+{
+    if (call->origin->unmeasured.count > 0 && !hp_timer_reached(&call->timer, call->status_due))
+        return false;
+    call->status_due = 0;
+    Hp__Status status = hp_status_of(call->origin);
     hp_link_send_trailer(call->client, 0, HP_MESSAGE(STATUS, status, &status));
-    for (size_t i = 0; i < status.n_hosts; i++)
-        free(status.hosts[i]);
-    free(status.hosts);
-    hp_trace_send(call);
+    hp_status_free(&status);
+    hp_call_show_past(call);
     return true;
 }

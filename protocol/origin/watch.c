@@ -29,6 +29,7 @@ HP_PRINTF(2) static void notify(struct hp_run *run, const char *format, ...)
     va_end(arguments);
     notice.host = run->host;
     notice.text = text;
+    hp_run_note(run, HP_TOPIC(TREE, 2), "%s", text);
     hp_watch_send_notice(run, &notice);
 }
 

@@ -16,6 +16,10 @@ struct hp_command {
     void *process; /* NULL once it has ended. */
     uint32_t window;
     hp_time lost_after, idle_timeout;
+    uint64_t launch;
+    uint32_t levels;
+    Hp__Usage *usage;
+    bool wants_usage, out_of_memory;
 
     bool started, exited, output_ended, input_closed;
     struct {
@@ -35,6 +39,19 @@ static const struct hp_io *io_of(const struct hp_command *command)
     return &command->seat->node->io;
 }
 
+HP_PRINTF(3) static void note(struct hp_command *command, uint32_t level, const char *format, ...)
+{
+    va_list arguments;
+
+    va_start(arguments, format);
+    Hp__Event event = hp_event_format(HP_TOPIC(COMMAND, level), format, arguments);
+    va_end(arguments);
+    event.launch = command->launch;
+    event.command = command->id;
+    event.usage = level == 1 ? command->usage : NULL;
+    hp_seat_record(command->seat, &event, command->levels);
+}
+
 static void release(struct hp_command *command)
 {
     if (command->process)
@@ -47,6 +64,7 @@ static void stop(struct hp_command *command, const struct hp_error *why)
     if (!command->process || command->failure.code != HP__CODE__NONE)
         return;
     command->failure = *why;
+    note(command, 1, "ending the command: %s", why->why);
     io_of(command)->control(command->process, HP_CONTROL_STOP);
 }
 
@@ -54,8 +72,11 @@ static void command_free(struct hp_command *command)
 {
     struct hp_node *node = command->seat->node;
 
-    if (command->process && !(command->exited && command->output_ended))
+    command->levels = 0; /* Nobody listens any more. */
+    if (command->process && !(command->exited && command->output_ended)) {
+        note(command, 1, "ending the command: the origin has given it up");
         io_of(command)->control(command->process, HP_CONTROL_STOP);
+    }
     release(command);
     node->idle_until = node->timers.now + command->idle_timeout;
     hp_index_remove(&command->seat->command_index, &command->id);
@@ -64,6 +85,7 @@ static void command_free(struct hp_command *command)
     for (size_t i = 0; i < HP_OUTPUTS; i++)
         hp_buffer_free(&command->outputs[i].kept);
     hp_buffer_free(&command->unread);
+    hp_message_free(command->usage);
     free(command);
 }
 
@@ -83,6 +105,8 @@ static void send_exit(struct hp_command *command)
 
     exit.status = command->status;
     exit.signal = command->signal;
+    exit.usage = command->wants_usage ? command->usage : NULL;
+    exit.out_of_memory = command->out_of_memory;
     exit.lengths = lengths;
     exit.n_lengths = HP_OUTPUTS;
     exit.failure = failure.code != HP__CODE__NONE ? &failure : NULL;
@@ -173,7 +197,9 @@ void hp_command_start(struct hp_seat *seat, const struct hp_frame *frame, Hp__St
         command->attempt = frame->offset;
         return;
     }
+    hp_seat_read_clock(seat, start->sent_at);
     if (!may_start(seat, start, &error)) {
+        hp_seat_note(seat, HP_TOPIC(COMMAND, 1), "refused command %" PRIu64 ": %s", start->launch, error.why);
         refuse(seat, frame->id, frame->offset, &error);
         return;
     }
@@ -185,10 +211,14 @@ void hp_command_start(struct hp_seat *seat, const struct hp_frame *frame, Hp__St
     command->window = start->window;
     command->lost_after = start->lost_after;
     command->idle_timeout = start->idle_timeout;
+    command->launch = start->launch;
+    command->levels = start->levels;
+    command->wants_usage = start->wants_usage;
     command->input.ended = !start->has_stdin;
     seat->lost_after = HP_MAX(seat->lost_after, start->lost_after);
     hp_index_add(&seat->command_index, &command->id);
     hp_list_append(&seat->commands, &command->entry, command);
+    note(command, 1, "spawning %s", *start->program ? start->program : "a task");
     spawn(command, start);
 }
 
@@ -216,8 +246,10 @@ void hp_command_receive(struct hp_seat *seat, const struct hp_frame *frame)
         if (frame->stream <= HP_STDERR)
             acknowledge(command, frame->stream, frame->offset);
     } else if (frame->stream == HP_CONTROL && hp_sink_accept(&command->control, &fresh, SIZE_MAX)) {
-        for (size_t i = 0; i < fresh.length; i++)
+        for (size_t i = 0; i < fresh.length; i++) {
+            note(command, 3, "obeying order %u", fresh.payload[i]);
             io_of(command)->control(command->process, fresh.payload[i]);
+        }
         send_mark(command, HP_FRAME_ACK, HP_CONTROL, command->control.received);
     } else if (frame->stream == HP_STDIN && !command->input_closed &&
                hp_sink_accept(&command->input, &fresh, HP_INPUT_WINDOW)) {
@@ -243,6 +275,7 @@ static void repeat(struct hp_command *command, const Hp__Sync__Command *known)
     }
     command->told.started = command->told.exited = command->told.input_closed = false;
     command->input.acked = 0;
+    note(command, 2, "resuming its streams");
     hp_timer_soon(&command->timer);
 }
 
@@ -281,6 +314,7 @@ void hp_commands_forget(struct hp_seat *seat)
 
 void hp_command_refused(struct hp_command *command, const struct hp_error *error)
 {
+    note(command, 1, "cannot spawn it: %s", error->why);
     refuse(command->seat, command->id, command->attempt, command->failure.code ? &command->failure : error);
     release(command);
     command_free(command);
@@ -292,9 +326,18 @@ void hp_command_started(struct hp_command *command)
     hp_timer_soon(&command->timer);
 }
 
+void hp_command_measured(struct hp_command *command, const Hp__Usage *usage, bool out_of_memory)
+{
+    hp_message_free(command->usage);
+    command->usage = hp_message_copy(usage);
+    command->out_of_memory = out_of_memory;
+}
+
 void hp_command_exited(struct hp_command *command, uint32_t status, uint32_t signal)
 {
-    command->exited = true;
+    if (is_news(true, &command->exited))
+        note(command, 1, signal ? "killed by signal %" PRIu32 : "exited with status %" PRIu32,
+             signal ? signal : status);
     command->status = status;
     command->signal = signal;
     hp_command_started(command);
@@ -322,7 +365,9 @@ void hp_command_wrote(struct hp_command *command)
 
 void hp_command_output_ended(struct hp_command *command)
 {
-    command->output_ended = true;
+    if (is_news(true, &command->output_ended) && command->levels != 0)
+        note(command, 3, "its output has ended: %" PRIu64 " bytes of stdout, %" PRIu64 " of stderr",
+             hp_source_length(&command->outputs[HP_STDOUT]), hp_source_length(&command->outputs[HP_STDERR]));
     hp_timer_soon(&command->timer);
 }
 

@@ -76,11 +76,13 @@ void hp_downlink_ended(struct hp_downlink *downlink, const struct hp_error *erro
     downlink_free(downlink);
 }
 
-void hp_downlink_note(struct hp_downlink *downlink, const char *text)
+void hp_downlink_note(struct hp_downlink *downlink, Hp__Phase phase, uint32_t level, const char *text)
 {
     Hp__Event event = HP__EVENT__INIT;
 
     event.text = (char *)text;
+    event.phase = phase;
+    event.level = level;
     hp_seat_tell(downlink->seat, downlink->id, HP_MESSAGE(EVENT, event, &event));
 }
 

@@ -85,6 +85,8 @@ static void say_leaving(struct hp_seat *seat)
 
 void hp_seat_retire(struct hp_seat *seat)
 {
+    hp_seat_note(seat, HP_TOPIC(TREE, 1), "the agent %s",
+                 seat->node->forced ? "was told to stop" : "retires");
     if (seat->node->forced)
         hp_commands_stop(seat, &(struct hp_error){ HP__CODE__STOPPED, "its agent was told to stop" });
     say_leaving(seat);
@@ -105,6 +107,8 @@ static void sync_with_origin(struct hp_seat *seat, const Hp__Sync *sync)
     if (node->idle_until == 0)
         node->idle_until = node->timers.now + sync->idle_timeout;
     seat->syncs++;
+    hp_seat_note(seat, HP_TOPIC(TREE, 3), "in step with the origin: %zu commands, %zu links below",
+                 sync->n_commands, sync->n_downlinks);
     hp_downlinks_sync(seat, sync);
     hp_commands_sync(seat, sync);
     hp_logins_ask_again(node->origin, seat);
@@ -120,6 +124,9 @@ static void obey(struct hp_seat *seat, const struct hp_frame *frame, const Hp__M
         break;
     case HP__MESSAGE__BODY_START:
         hp_command_start(seat, frame, message->start);
+        break;
+    case HP__MESSAGE__BODY_QUERY:
+        hp_seat_answer_query(seat, frame->id, message->query);
         break;
     case HP__MESSAGE__BODY_FORGET:
         hp_command_forget(seat, frame->id);

@@ -36,6 +36,7 @@ struct hp_seat {
     hp_time word;         /* How long the parent says that the origin has been out of reach. */
     hp_time answered_at;  /* When the parent's kernel last answered. */
     hp_time lost_after;
+    hp_time lead, lead_read_at; /* How far our clock is ahead of the origin's, for events. */
 
     struct hp_list downlinks, commands;
     struct hp_index downlink_index, command_index;
@@ -56,6 +57,14 @@ void hp_seat_receive(struct hp_seat *seat, const struct hp_frame *frame, const H
 /* Towards the origin. Without an uplink the frame is lost, and the next Sync makes up for it. */
 void hp_seat_send(struct hp_seat *seat, const struct hp_frame *frame, const struct hp_path *path);
 void hp_seat_tell(struct hp_seat *seat, uint64_t id, const Hp__Message *message);
+
+/* events.c */
+void hp_seat_read_clock(struct hp_seat *seat, hp_time sent_at);
+void hp_seat_record(struct hp_seat *seat, Hp__Event *event,
+                    uint32_t levels); /* Sends it too, at those levels. */
+HP_PRINTF(3) void hp_seat_note(struct hp_seat *seat, struct hp_topic topic, const char *format, ...);
+void hp_seat_note_pause(struct hp_seat *seat, hp_time length);
+void hp_seat_answer_query(struct hp_seat *seat, uint64_t id, const Hp__Query *query);
 
 /* uplink.c */
 void hp_uplink_beat(struct hp_uplink *uplink);

@@ -1,11 +1,13 @@
 /* Written by hand, because an output may be larger than memory, and need not be UTF-8. */
 #include "proxy/display/json.h"
 
+#include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "protocol/error.h"
+#include "protocol/trace/topic.h"
 #include "proxy/outlet.h"
 #include "proxy/signals.h"
 
@@ -84,6 +86,20 @@ static void put_spool(const char *before, const struct hp_spool *spool)
     hp_buffer_free(&part);
 }
 
+static void put_usage(const Hp__Result *result)
+{
+    const Hp__Usage *usage = result->usage;
+    char *text =
+        usage ? hp_format("{\"wall_us\": %" PRId64 ", \"cpu_us\": %" PRId64 ", \"peak_memory\": %" PRIu64 "}",
+                          usage->wall, usage->cpu, usage->peak_memory)
+              : hp_strdup("null");
+
+    put(result->out_of_memory ? ", \"out_of_memory\": true" : ", \"out_of_memory\": false");
+    put(", \"usage\": ");
+    put(text);
+    free(text);
+}
+
 void hp_json_result(const char *host, int status, const Hp__Result *result, const struct hp_spool *outputs)
 {
     struct hp_error error = hp_error_unpack(result->failure);
@@ -97,6 +113,9 @@ void hp_json_result(const char *host, int status, const Hp__Result *result, cons
     put(numbers);
     put_string(", \"outcome\": ", hp_outcome_name(result->outcome));
     put_string(", \"error\": ", description);
+    put_string(", \"phase\": ", hp_phase_name(result->phase));
+    put_string(", \"trace\": ", *result->trace ? result->trace : NULL);
+    put_usage(result);
     if (outputs) {
         put_spool(", \"stdout\": ", &outputs[HP_STDOUT]);
         put_spool(", \"stderr\": ", &outputs[HP_STDERR]);

@@ -25,8 +25,16 @@ char *hp_trouble_describe(const char *hosts, const Hp__Result *result)
 
     if (result->failure) {
         struct hp_error error = hp_error_unpack(result->failure);
-        return hp_error_describe(&error, hosts, result->outcome);
+        char *words = hp_error_describe(&error, hosts, result->outcome);
+        char *line = hp_format(*result->trace ? "%s; trace: %s" : "%s%s", words, result->trace);
+        free(words);
+        return line;
     }
+    if (result->out_of_memory)
+        return hp_format(
+            "the command on %s was killed by SIGKILL as the out-of-memory killer struck there; use less "
+            "memory, or ask for more",
+            hosts);
     if (signal != 0)
         return hp_format("the command on %s was killed by %s (%s)", hosts, hp_signal_name(signal),
                          strsignal(signal));
@@ -45,8 +53,9 @@ static int kind_of(const Hp__Result *result)
 {
     if (!result)
         return 0;
-    return result->failure ? -(int)(result->failure->code << 2 | result->outcome)
-                           : (int)(result->signal << 8 | result->status);
+    return result->failure
+               ? -(int)(result->failure->code << 2 | result->outcome)
+               : (int)((uint32_t)result->out_of_memory << 16 | result->signal << 8 | result->status);
 }
 
 int hp_trouble_compare(const Hp__Result *a, const Hp__Result *b)

@@ -1,0 +1,118 @@
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "protocol/trace/topic.h"
+#include "proxy/call.h"
+#include "proxy/fatal.h"
+#include "proxy/options.h"
+#include "proxy/outlet.h"
+#include "proxy/trace/clock.h"
+#include "proxy/trace/document.h"
+#include "proxy/trace/saved.h"
+#include "proxy/trace/views.h"
+#include "proxy/trace/words.h"
+#include "system/os.h"
+
+enum { USUALLY_LISTED = 20, FAILURES_LISTED = 10 };
+
+static const struct hp_option options[] = {
+    { .name = "--last", .value = "N", .help = "list so many commands, not 20" },
+    { .name = "--follow", .help = "show events as they happen" },
+    HP_JSON_OPTION,
+    { .name = "--perfetto", .help = "in the Trace Event format, for Perfetto" },
+    { 0 },
+};
+
+static void print_event(void *context, const Hp__Event *event)
+{
+    const struct hp_command_line *line = context;
+    json_t *item = hp_document_event(event);
+    char *text =
+        line->json
+            ? json_dumps(item, 0)
+            : hp_make_printable(hp_format("%s %s%s: %s", hp_utc_words(hp_wall_time(event->time)),
+                                          event->remote ? "on " : "", event->host, hp_text_at(item, "text")));
+
+    hp_outlet_queue(HP_STDOUT, text, strlen(text));
+    hp_outlet_queue(HP_STDOUT, "\n", 1);
+    free(text);
+    json_decref(item);
+}
+
+static void leave_without_reader(void *context, struct hp_call *call, struct hp_wait *wait)
+{
+    (void)context;
+    (void)wait;
+    if (hp_outlet_error(HP_STDOUT))
+        hp_call_leave(call);
+}
+
+static int follow(struct hp_command_line *line)
+{
+    if (line->words.count > 0 || hp_option(line, "--perfetto") || hp_option(line, "--last"))
+        hp_fatal("--follow shows all that happens from now on, and goes only with --json and -v");
+    line->action = HP_FOLLOW;
+    hp_config_be_verbose(&line->config, "--follow");
+    return hp_call(
+        line, &(struct hp_listener){ .context = line, .event = print_event, .tend = leave_without_reader });
+}
+
+static void list_failures(const struct hp_settings *settings)
+{
+    struct hp_strings paths = hp_saved_traces(settings);
+    size_t first = paths.count - HP_MIN(paths.count, FAILURES_LISTED);
+
+    if (paths.count > 0)
+        printf("\nThe latest of %zu saved failure%s; `hproxy trace FILE` shows one:\n", paths.count,
+               hp_plural(paths.count));
+    for (size_t i = first; i < paths.count; i++) {
+        json_t *document = hp_document_load(paths.at[i], &(struct hp_error){ 0 });
+        char *error = hp_make_printable(hp_strdup(hp_text_at(document, "error")));
+        if (document)
+            printf("%s\n    %s\n", hp_make_printable(paths.at[i]), error);
+        free(error);
+        json_decref(document);
+    }
+    hp_strings_free(&paths);
+}
+
+static int trace_main(struct hp_command_line *line)
+{
+    uint32_t last = hp_option_count(line, "--last"), levels = line->config.settings.verbose;
+
+    if (hp_option(line, "--follow"))
+        return follow(line);
+    if (line->words.count > 1)
+        hp_fatal("`hproxy trace` takes one command's number, or one file");
+    if (line->json && hp_option(line, "--perfetto"))
+        hp_fatal("--json cannot be used with --perfetto; choose one");
+    json_t *document = line->words.count > 0 ? hp_document_named(line, line->words.at[0])
+                                             : hp_document_fetch(line, 0, last ? last : USUALLY_LISTED);
+    if (levels == 0)
+        hp_levels_parse("1", &levels);
+    if (line->json) {
+        hp_document_write(document, stdout);
+    } else if (hp_option(line, "--perfetto")) {
+        hp_view_perfetto(document);
+    } else if (line->words.count > 0) {
+        hp_view_timeline(document, levels);
+    } else {
+        hp_view_launches(document);
+        if (json_array_size(json_object_get(document, "commands")) == 0)
+            printf("no agent on %s remembers a command\n", hp_host_name());
+        list_failures(&line->config.settings);
+    }
+    json_decref(document);
+    return 0;
+}
+
+const struct hp_subcommand hp_trace_subcommand = {
+    .name = "trace",
+    .arguments = "[ID | FILE]",
+    .summary = "recent commands and failures, or one's timeline",
+    .details = "-vv, -vvv and --verbose=ssh=3 add detail, which is always recorded.",
+    .words = HP_SOME_WORDS,
+    .options = options,
+    .main = trace_main,
+};

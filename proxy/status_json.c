@@ -1,0 +1,38 @@
+#include "proxy/status_json.h"
+
+#include "proxy/json.h"
+#include "system/os.h"
+
+size_t hp_status_depth(const Hp__Status *status, const Hp__Status__Host *host)
+{
+    return host->parent < 0 ? 1 : 1 + hp_status_depth(status, status->hosts[host->parent]);
+}
+
+static json_t *with_link(json_t *entry, const Hp__Status__Host *host)
+{
+    const Hp__Traffic *traffic = host->traffic;
+
+    json_object_set_new(entry, "rtt_us", traffic ? json_integer(traffic->round_trip) : json_null());
+    json_object_set_new(entry, "sent", traffic ? json_integer((json_int_t)traffic->sent) : json_null());
+    json_object_set_new(entry, "received",
+                        traffic ? json_integer((json_int_t)traffic->received) : json_null());
+    return entry;
+}
+
+json_t *hp_status_json(const Hp__Status *status)
+{
+    json_t *hosts = json_array();
+
+    for (size_t i = 0; status && i < status->n_hosts; i++) {
+        const Hp__Status__Host *host = status->hosts[i];
+        const char *parent = host->parent < 0 ? status->host : status->hosts[host->parent]->host;
+        json_t *entry = json_pack("{so so si ss ss sb so si si}", "host", hp_json_text(host->host), "parent",
+                                  hp_json_text(parent), "depth", (int)hp_status_depth(status, host),
+                                  "transport", host->transport, "state", host->state, "relay", host->relay,
+                                  "login_by", *host->login_by ? hp_json_text(host->login_by) : json_null(),
+                                  "pid", (int)host->pid, "commands", (int)host->commands);
+        json_array_append_new(hosts, with_link(entry, host));
+    }
+    return json_pack("{so so so}", "host", hp_json_text(hp_host_name()), "pid",
+                     status ? json_integer(status->pid) : json_null(), "hosts", hosts);
+}

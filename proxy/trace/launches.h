@@ -1,0 +1,12 @@
+/* A document's commands, taken together by launch. */
+#pragma once
+
+#include <jansson.h>
+
+#include "protocol/trace/topic.h"
+
+json_t *hp_launches_of(const json_t *document); /* An array of arrays of commands, by rising number. */
+int64_t hp_time_in(const json_t *command, Hp__Phase phase);
+
+/* Gives each command a "straggler": null, or the phase that held it and by how much. */
+void hp_stragglers_mark(const json_t *document);

@@ -1,0 +1,206 @@
+#include <inttypes.h>
+#include <stdarg.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "proxy/hosts/hosts.h"
+#include "proxy/trace/clock.h"
+#include "proxy/trace/document.h"
+#include "proxy/trace/launches.h"
+#include "proxy/trace/views.h"
+#include "proxy/trace/words.h"
+
+enum { MOST_NAMED = 20 };
+
+struct totals {
+    hp_time began, ended, cpu;
+    uint64_t peak_memory;
+    size_t count, running, troubled, measured;
+    char *hosts;
+};
+
+/* What a host said, or a file holds, stays one line of text. */
+HP_PRINTF(1) static void print_line(const char *format, ...)
+{
+    char *text;
+    va_list arguments;
+
+    va_start(arguments, format);
+    int length = vasprintf(&text, format, arguments);
+    va_end(arguments);
+    puts(hp_make_printable(hp_allocated(length < 0 ? NULL : text)));
+    free(text);
+}
+
+static bool is_in_state(const json_t *command, const char *state)
+{
+    return strcmp(hp_text_at(command, "state"), state) == 0;
+}
+
+static struct totals totals_of(const json_t *launch)
+{
+    struct totals totals = { .began = HP_NEVER, .count = json_array_size(launch) };
+    char **hosts = hp_alloc(totals.count * sizeof *hosts);
+
+    for (size_t i = 0; i < totals.count; i++) {
+        const json_t *command = json_array_get(launch, i), *usage = json_object_get(command, "usage");
+        hp_time began = hp_number_at(command, "began_us");
+        hosts[i] = (char *)hp_text_at(command, "host");
+        totals.began = HP_MIN(totals.began, began);
+        totals.ended = HP_MAX(totals.ended, began + hp_number_at(command, "length_us"));
+        totals.running += is_in_state(command, "running");
+        totals.troubled += !is_in_state(command, "running") && !is_in_state(command, "ok");
+        totals.measured += json_is_object(usage);
+        totals.cpu = HP_MIN(totals.cpu + HP_MAX(hp_number_at(usage, "cpu_us"), 0), HP_NEVER / 2);
+        totals.peak_memory = HP_MAX(totals.peak_memory, (uint64_t)hp_number_at(usage, "peak_memory"));
+    }
+    totals.hosts = hp_hosts_fold(hosts, totals.count);
+    free(hosts);
+    return totals;
+}
+
+static char *verdict_of(const json_t *launch, const struct totals *totals)
+{
+    const json_t *only = totals->count == 1 ? json_array_get(launch, 0) : NULL;
+
+    if (only && is_in_state(only, "exited"))
+        return hp_format("status %" PRId64, hp_number_at(only, "status"));
+    if (only && is_in_state(only, "killed"))
+        return hp_format("signal %" PRId64, hp_number_at(only, "signal"));
+    if (totals->troubled > 0)
+        return only ? hp_strdup("failed") : hp_format("%zu failed", totals->troubled);
+    return hp_strdup(totals->running > 0 ? "running" : "ok");
+}
+
+void hp_view_launches(const json_t *document)
+{
+    json_t *launches = hp_launches_of(document);
+
+    if (json_array_size(launches) > 0)
+        printf("%6s  %-15s  %9s  %9s  %9s  %-10s  %-16s  %s\n", "ID", "BEGAN", "TOOK", "CPU", "PEAK",
+               "RESULT", "PROGRAM", "HOSTS");
+    for (size_t i = 0; i < json_array_size(launches); i++) {
+        const json_t *launch = json_array_get(launches, i), *first = json_array_get(launch, 0);
+        struct totals totals = totals_of(launch);
+        char *took = hp_time_words(totals.ended - totals.began), *cpu = hp_time_words(totals.cpu);
+        char *peak = hp_memory_words(totals.peak_memory), *verdict = verdict_of(launch, &totals);
+        print_line("%6" PRId64 "  %s  %9s  %9s  %9s  %-10s  %-16s  %.200s", hp_number_at(first, "id"),
+                   hp_local_words(totals.began), took, totals.measured ? cpu : "-",
+                   totals.measured ? peak : "-", verdict, hp_text_at(first, "program"), totals.hosts);
+        free(took);
+        free(cpu);
+        free(peak);
+        free(verdict);
+        free(totals.hosts);
+    }
+    json_decref(launches);
+}
+
+static bool is_shown(const json_t *event, uint32_t levels)
+{
+    Hp__Subsystem subsystem = HP__SUBSYSTEM__COMMAND;
+
+    while (subsystem > 0 && strcmp(hp_subsystem_name(subsystem), hp_text_at(event, "subsystem")) != 0)
+        subsystem--;
+    return hp_levels_show(levels, (struct hp_topic){ subsystem, (uint32_t)hp_number_at(event, "level") });
+}
+
+/* Besides its own events: its hosts' logins during it, their troubles before it, and others' during it. */
+static void print_events(const json_t *document, const json_t *launch, hp_time began, uint32_t levels)
+{
+    const json_t *events = json_object_get(document, "events");
+    json_t *hosts = json_object();
+
+    for (size_t i = 0; i < json_array_size(launch); i++)
+        json_object_set_new(hosts, hp_text_at(json_array_get(launch, i), "host"), json_true());
+    for (size_t i = 0; i < json_array_size(events); i++) {
+        const json_t *event = json_array_get(events, i);
+        hp_time time = hp_number_at(event, "time_us") - began;
+        bool is_elsewhere = !hp_number_at(event, "id") && !json_object_get(hosts, hp_text_at(event, "host"));
+        bool is_login = strcmp(hp_text_at(event, "subsystem"), "ssh") == 0;
+        if (!is_shown(event, levels) || is_elsewhere + is_login + (time < 0) > 1)
+            continue;
+        print_line("%11.3f ms %s%s: %s", (double)time / (double)HP_MILLISECOND,
+                   json_is_true(json_object_get(event, "remote")) ? "on " : "", hp_text_at(event, "host"),
+                   hp_text_at(event, "text"));
+    }
+    json_decref(hosts);
+}
+
+static char *straggling_of(const json_t *command)
+{
+    const json_t *straggler = json_object_get(command, "straggler");
+
+    if (!json_is_object(straggler))
+        return NULL;
+    char *took = hp_time_words(hp_number_at(straggler, "took_us")),
+         *usual = hp_time_words(hp_number_at(straggler, "usual_us"));
+    char *words = hp_format("%s took %s, where most took %s", hp_text_at(straggler, "phase"), took, usual);
+    free(took);
+    free(usual);
+    return words;
+}
+
+static char *trouble_of(const json_t *command)
+{
+    if (is_in_state(command, "ok"))
+        return NULL;
+    return hp_format("%s: %s", hp_text_at(command, "phase"), hp_text_at(command, "ending"));
+}
+
+static void print_section(const char *title, const json_t *launch, char *(*words_for)(const json_t *command))
+{
+    size_t count = 0;
+
+    for (size_t i = 0; i < json_array_size(launch); i++) {
+        const json_t *command = json_array_get(launch, i);
+        char *words = words_for(command);
+        if (words && count++ == 0)
+            printf("\n%s\n", title);
+        if (words && count <= MOST_NAMED)
+            print_line("  %s: %s", hp_text_at(command, "host"), words);
+        free(words);
+    }
+    if (count > MOST_NAMED)
+        printf("  and %zu more, which --json names\n", count - MOST_NAMED);
+}
+
+static char *failure_of(const json_t *command)
+{
+    return is_in_state(command, "running") ? NULL : trouble_of(command);
+}
+
+static char *unstarted_of(const json_t *command)
+{
+    bool has_started = strcmp(hp_text_at(command, "phase"), hp_phase_name(HP__PHASE__IN_RUN)) == 0;
+
+    return is_in_state(command, "running") && !has_started ? hp_strdup(hp_text_at(command, "phase")) : NULL;
+}
+
+void hp_view_timeline(const json_t *document, uint32_t levels)
+{
+    json_t *launches = hp_launches_of(document);
+
+    if (json_array_size(launches) == 0)
+        print_line("%s", hp_text_at(document, "error"));
+    for (size_t i = 0; i < json_array_size(launches); i++) {
+        const json_t *launch = json_array_get(launches, i), *first = json_array_get(launch, 0);
+        struct totals totals = totals_of(launch);
+        char *verdict = verdict_of(launch, &totals), *took = hp_time_words(totals.ended - totals.began);
+        print_line("command %" PRId64 ", %s on %.200s, called on %s at %s: %s after %s",
+                   hp_number_at(first, "id"), hp_text_at(first, "program"), totals.hosts,
+                   hp_text_at(document, "host"), hp_local_words(totals.began), verdict, took);
+        putchar('\n');
+        print_events(document, launch, totals.began, levels);
+        print_section("Stragglers, and the phase that held each:", launch, straggling_of);
+        print_section("Not started yet, and their phases:", launch, unstarted_of);
+        print_section("Failures, and their phases:", launch, failure_of);
+        free(verdict);
+        free(took);
+        free(totals.hosts);
+    }
+    if (hp_number_at(document, "unanswered") > 0)
+        printf("\nAgents that did not give their events: %" PRId64 "\n",
+               hp_number_at(document, "unanswered"));
+    json_decref(launches);
+}

@@ -1,0 +1,109 @@
+#include "proxy/trace/words.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "protocol/trace/topic.h"
+#include "proxy/display/trouble.h"
+#include "proxy/launcher.h"
+
+enum { LONGEST_NAME = 64 };
+
+char *hp_time_words(hp_time time)
+{
+    double seconds = hp_seconds(time);
+
+    if (seconds < 1)
+        return hp_format("%.1f ms", seconds * 1000);
+    if (seconds < 600)
+        return hp_format("%.2f s", seconds);
+    return seconds < 7200 ? hp_format("%.0f min", seconds / 60) : hp_format("%.1f h", seconds / 3600);
+}
+
+char *hp_memory_words(uint64_t bytes)
+{
+    double megabytes = (double)bytes / (1 << 20);
+
+    return megabytes < 10000 ? hp_format("%.1f MB", megabytes) : hp_format("%.1f GB", megabytes / 1024);
+}
+
+char *hp_program_words(const struct hp_strings *command, bool is_exact)
+{
+    static const char plain[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+,-./:@_~";
+    enum hp_launcher launcher = hp_launcher_of(command);
+    const char *first = command->at[0] + strspn(command->at[0], " \t\n");
+    size_t length = is_exact ? strlen(first) : strspn(first, plain);
+
+    if (launcher != HP_NO_LAUNCHER)
+        return hp_strdup(launcher == HP_HYDRA ? "hydra-proxy" : "open-mpi-daemon");
+    const char *slash = memrchr(first, '/', length), *name = slash ? slash + 1 : first;
+    if (name == first + length || !strchr(" \t\n;&|<>", first[length]))
+        return hp_strdup("shell-script");
+    return hp_strndup(name, HP_MIN((size_t)(first + length - name), LONGEST_NAME));
+}
+
+char *hp_ending_words(const char *host, const Hp__Result *result)
+{
+    if (!result)
+        return hp_strdup("not finished");
+    if (result->failure || result->signal || result->out_of_memory)
+        return hp_trouble_describe(host, result);
+    if (result->outcome == HP__OUTCOME__NOT_STARTED)
+        return hp_strdup("done");
+    return hp_format("ended with status %u", result->status);
+}
+
+char *hp_phases_words(const hp_time *phases)
+{
+    struct hp_strings parts = { 0 };
+
+    for (Hp__Phase phase = 0; phase < (Hp__Phase)HP_PHASES; phase++) {
+        char *time = hp_time_words(phases[phase]);
+        if (phases[phase] >= HP_MILLISECOND / 20)
+            hp_strings_take(&parts, hp_format("%s %s", hp_phase_name(phase), time));
+        free(time);
+    }
+    char *words = hp_join(parts.at, parts.count, ", ");
+    hp_strings_free(&parts);
+    return words;
+}
+
+void hp_phases_of(const Hp__Summary *summary, const Hp__Usage *usage, hp_time *phases)
+{
+    for (size_t i = 0; i < HP_PHASES; i++)
+        phases[i] = i < summary->n_phases ? summary->phases[i] : 0;
+    hp_time missed = usage ? HP_MIN(usage->wall - phases[HP__PHASE__IN_RUN], phases[HP__PHASE__IN_SPAWN]) : 0;
+    phases[HP__PHASE__IN_SPAWN] -= HP_MAX(missed, 0);
+    phases[HP__PHASE__IN_RUN] += HP_MAX(missed, 0);
+}
+
+static char *summary_words(const Hp__Event *event)
+{
+    const Hp__Result *result = event->summary->result;
+    hp_time phases[HP_PHASES];
+
+    hp_phases_of(event->summary, result && result->usage ? result->usage : event->usage, phases);
+    char *ending = hp_ending_words(event->host, result), *times = hp_phases_words(phases);
+    char *words = hp_format("command %" PRIu64 "%s%s%s%s%s", event->launch,
+                            result && result->failure ? " failed: " : " ", ending, *times ? " (" : "", times,
+                            *times ? ")" : "");
+    free(ending);
+    free(times);
+    return words;
+}
+
+char *hp_event_words(const Hp__Event *event)
+{
+    if (event->summary)
+        return hp_make_printable(summary_words(event));
+    if (!event->usage)
+        return hp_make_printable(hp_strdup(event->text));
+    char *wall = hp_time_words(event->usage->wall), *cpu = hp_time_words(event->usage->cpu);
+    char *peak = hp_memory_words(event->usage->peak_memory);
+    char *words = hp_format("%s after %s: %s of CPU, %s at peak", event->text, wall, cpu, peak);
+    free(wall);
+    free(cpu);
+    free(peak);
+    return hp_make_printable(words);
+}
