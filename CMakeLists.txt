@@ -139,6 +139,7 @@ target_include_directories(proxy SYSTEM PUBLIC ${CLIENT_LIBS_INCLUDE_DIRS})
 add_executable(hproxy-agent agent/main.c ${sanitizer_options})
 target_link_libraries(hproxy-agent PRIVATE agent protocol PkgConfig::PROTOBUF_C)
 set_target_properties(hproxy-agent PROPERTIES ENABLE_EXPORTS ON) # For its modules.
+target_link_options(hproxy-agent PRIVATE LINKER:-z,now) # Or each task would look its symbols up anew.
 pin_libraries(hproxy-agent ${AGENT_LIBS_LINK_LIBRARIES} ${PROTOBUF_C_LINK_LIBRARIES})
 
 add_executable(hproxy proxy/main.c ${sanitizer_options})

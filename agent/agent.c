@@ -37,6 +37,12 @@ hp_time hp_agent_now(void)
     return hp_node_now(hp_agent.node);
 }
 
+void hp_loop_open(void)
+{
+    hp_agent.loop = hp_allocated(event_base_new());
+    spare_fd = -1;
+}
+
 struct event *hp_event_new(int fd, short what, event_callback_fn callback, void *item)
 {
     return hp_allocated(
@@ -201,7 +207,7 @@ static int serve(int listener, const struct hp_rendezvous *rendezvous)
     hp_title_set("hproxy-agent");
     Hp__Base *own_base = hp_base_from_passwd();
     take_resources();
-    hp_agent.loop = hp_allocated(event_base_new());
+    hp_loop_open();
     hp_agent.node = hp_node_new(&io, hp_host_name(), (uint32_t)getpid(), own_base, hp_clock());
     struct event *signals = watch_signals();
     hp_door_open(listener, rendezvous);

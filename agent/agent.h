@@ -20,6 +20,9 @@ int hp_agent_start(int listener, void *rendezvous, struct hp_error *error);
 /* Tells the node the time, and returns the node's. An event's callback begins with this. */
 hp_time hp_agent_now(void);
 
+/* Makes hp_agent.loop. A task may call it too, having closed the agent's descriptors. */
+void hp_loop_open(void);
+
 /* A persistent event on a descriptor, or a one-time timer for -1; not yet added. */
 struct event *hp_event_new(int fd, short what, event_callback_fn callback, void *item);
 void hp_event_want(struct event *event, bool wanted); /* Accepts NULL. */

@@ -3,10 +3,10 @@
 #include <string.h>
 
 #include "agent/launch/private.h"
-#include "system/os.h"
+#include "protocol/stream.h"
 
 #define PART_LINE_WAITS (250 * HP_MILLISECOND) /* It may be a prompt, or a progress bar. */
-enum { FULL = 128 << 10, LONGEST_WHOLE_LINE = 1 << 20, STDIO_BLOCK = 4096 };
+enum { FULL = 128 << 10, ALWAYS_WHOLE = 64 << 10, STDIO_BLOCK = 4096 };
 
 struct tap {
     struct hp_channel pipe;
@@ -69,13 +69,19 @@ static void pass_on_lines(struct tap *tap)
     }
 }
 
+/* The client may hold a part of one from every host at once. */
+static size_t longest_whole_line(void)
+{
+    return HP_MAX(hp_output_window(hp_crew.plan->host_count), ALWAYS_WHOLE);
+}
+
 static void on_output(void *item)
 {
     struct tap *tap = item;
 
     if (hp_crew.plan->n_rank_hosts > 1 && !tap->pipe.ended)
         pass_on_lines(tap);
-    if (hp_crew.plan->n_rank_hosts == 1 || tap->pipe.ended || tap->held > LONGEST_WHOLE_LINE)
+    if (hp_crew.plan->n_rank_hosts == 1 || tap->pipe.ended || tap->held > longest_whole_line())
         pass_on(tap, tap->pipe.inbox.length);
     if (tap->pipe.ended) {
         if (tap->in_line)

@@ -229,9 +229,7 @@ static bool is_done(void)
 int hp_launch_main(char **argv)
 {
     (void)argv;
-    hp_agent.loop = event_base_new(); /* The agent's did not survive the fork. */
-    if (!hp_agent.loop)
-        return EXIT_FAILURE;
+    hp_loop_open();
     prctl(PR_SET_CHILD_SUBREAPER, 1);
     watch_signals();
     hp_channel_open(&client, STDIN_FILENO, STDOUT_FILENO, on_client, NULL);

@@ -120,7 +120,7 @@ int hp_persist_main(char **options, size_t count)
         hp_fatal("a persistent agent needs a home directory for its secret; set HOME");
     hp_close_from(STDERR_FILENO + 1);
     be_the_only_one(&config.settings);
-    hp_agent.loop = hp_allocated(event_base_new());
+    hp_loop_open();
     struct event *signals = hp_event_new(ending_signals(), EV_READ, on_signal, NULL);
     struct event *timer = hp_event_new(-1, 0, on_refresh, event_self_cbarg());
     event_add(signals, NULL);

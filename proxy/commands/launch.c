@@ -16,7 +16,7 @@ static const struct hp_option options[] = {
     { .name = "--report-bindings", .help = "first show each rank's host and CPUs, on stderr" },
     { .name = "--dry-run", .help = "only show them, on stdout" },
     { .name = "--json", .help = "show them as JSON" },
-    { .name = "--label", .help = "put the rank's number before each line of output" },
+    { .name = "--label", .aliases = "-l", .help = "put the rank's number before each line of output" },
     { .name = "--no-stdin", .help = "leave stdin alone, instead of giving it to rank 0" },
     HP_ENV_OPTION,
     HP_CWD_OPTION,

@@ -1,5 +1,6 @@
 #include "proxy/launch/launch.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 
 #include "proxy/display.h"
@@ -21,12 +22,15 @@ static int decide(struct hp_launch *launch, struct hp_error *error)
         return -1;
     if (launch->placement.warning)
         hp_say("%s", launch->placement.warning);
-    if ((options->dry_run || options->report_bindings) &&
-        hp_placement_report(&launch->placement, launch->line->json, &report, error) == 0)
-        hp_outlet_queue(options->dry_run ? HP_STDOUT : HP_STDERR, report.bytes, report.length);
-    hp_buffer_free(&report);
-    if (options->dry_run)
+    if (options->dry_run || options->report_bindings)
+        hp_placement_report(&launch->placement, launch->line->json, &report, error);
+    if (options->dry_run) {
         launch->stage = HP_ONLY_SHOWN;
+        fputs(hp_buffer_text(&report), stdout);
+    } else {
+        hp_outlet_queue(HP_STDERR, report.bytes, report.length);
+    }
+    hp_buffer_free(&report);
     return error->code == HP__CODE__NONE ? 0 : -1;
 }
 

@@ -30,15 +30,14 @@ static void fail(struct hp_launch *launch, int status, char *cause)
 
 void hp_launch_fail(struct hp_launch *launch, const char *format, ...)
 {
-    char *cause;
+    char cause[2048];
     va_list arguments;
 
-    if (launch->failed)
-        return;
     va_start(arguments, format);
-    int length = vasprintf(&cause, format, arguments);
+    vsnprintf(cause, sizeof cause, format, arguments);
     va_end(arguments);
-    fail(launch, HP_EXIT_FAILURE, hp_allocated(length < 0 ? NULL : cause));
+    if (!launch->failed)
+        fail(launch, HP_EXIT_FAILURE, hp_strdup(cause));
 }
 
 void hp_launch_take_rank_failure(struct hp_launch *launch, size_t host, const Hp__RankFailure *failure)

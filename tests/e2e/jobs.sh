@@ -74,6 +74,9 @@ use_the_step() {
     expect_output "n3 $SLURM_JOB_ID 1(x3) slurm.$SLURM_JOB_ID no task" \
         hproxy n3 'echo $SLURMD_NODENAME $SLURM_JOB_ID $SLURM_TASKS_PER_NODE $HPROXY_JOB ${SLURM_PROCID-no task}'
 
+    SLURM_PROCID=9 expect_output "$(lines '0 n1' '1 n2' '2 n3')" hproxy launch sh -c \
+        'all=$(hproxy oob gather "$PMI_RANK $SLURMD_NODENAME$SLURM_PROCID"); [ $PMI_RANK != 0 ] || echo "$all"'
+
     expect_output n3 hproxy n2 hproxy n3 hostname
     expect_equal 'steps after a nested call' 1 "$(steps)"
 

@@ -81,6 +81,13 @@ test_neither_unread_stdin_nor_unread_output_holds_up_a_barrier() {
 
 bed lab 7
 
+test_shared_data_crosses_each_link_once() {
+    settle_tree 7 2
+    hproxy launch --hosts "$(hosts 7)" --ppn 2 --oversubscribe \
+        bash -c '(($(hproxy oob gather $(printf %09999d 0) | wc -c) == 140000))'
+    wait_until tree_has '.hosts | all(.sent > 140000 and .sent < 170000)'
+}
+
 test_barriers_outlive_a_relay() {
     local deep relay other
     export HPROXY_FANOUT=2

@@ -36,6 +36,7 @@ test_slots_are_cores_unless_given_and_are_not_exceeded_unasked() {
     expect_status 0
     expect_equal 'lines of the dry run' 6 "$(wc -l <out)"
     not test -e ran
+    expect_failure 'No space left' eval 'hproxy launch -n 1 --dry-run >/dev/full'
 }
 
 test_arguments_and_values_arrive_unchanged() {
@@ -76,7 +77,7 @@ test_stdin_goes_to_rank_0_alone() {
     local size
     for size in 0 65537 5000000; do
         random_file data $size
-        expect_output "$(lines "0: $(cksum <data)" {1,2,3}": $(cksum </dev/null)")" sorted launch --label cksum <data
+        expect_output "$(lines "0: $(cksum <data)" {1,2,3}": $(cksum </dev/null)")" sorted launch -l cksum <data
     done
     launch cat <data >copy && cmp data copy
     expect_output y launch head -n 1 < <(yes)
