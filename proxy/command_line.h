@@ -20,6 +20,7 @@ struct hp_command_line {
 
     enum hp_action action;
     bool force, gather, broadcast_stdin, fail_fast, exec, fresh_login;
+    bool keeps_affinity; /* On this host, the command gets the caller's CPUs instead of all. */
     uint32_t window;
     const char *output_dir;
     char *cwd;

@@ -100,6 +100,8 @@ void hp_request_send(const struct hp_command_line *line, bool has_stdin, uint64_
     hp_strings_add_all(&set_env, line->set_env.at, line->set_env.count);
     hp_config_export(&line->config, &set_env);
     hp_traits_read_own(&traits);
+    if (line->keeps_affinity)
+        hp_traits_read_cpus(&traits, 0);
     request.kind = kinds[line->action];
     SET_LIST(request, hosts, line->hosts);
     SET_LIST(request, settings, assignments);

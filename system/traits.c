@@ -41,6 +41,11 @@ void hp_traits_read_other(struct hp_traits *traits, pid_t pid)
     if (!read_limits(traits, pid))
         return;
     traits->message.umask = (uint32_t)hp_process_status(pid, "Umask", 8, 022);
+    hp_traits_read_cpus(traits, pid);
+}
+
+void hp_traits_read_cpus(struct hp_traits *traits, pid_t pid)
+{
     if (sched_getaffinity(pid, sizeof traits->cpus, traits->cpus) == 0)
         traits->message.cpus =
             (ProtobufCBinaryData){ .data = (uint8_t *)traits->cpus, .len = sizeof traits->cpus };

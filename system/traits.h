@@ -21,6 +21,7 @@ struct hp_traits {
 void hp_traits_read_own(struct hp_traits *traits);
 /* Replaces them with those of another process of this user, if they can be read. */
 void hp_traits_read_other(struct hp_traits *traits, pid_t pid);
+void hp_traits_read_cpus(struct hp_traits *traits, pid_t pid); /* Only its affinity; 0 is this process. */
 
 /* Whether `a` may do something that `b`, and so all that `b` starts, never can. */
 bool hp_traits_exceed(const Hp__Traits *a, const Hp__Traits *b);

@@ -12,7 +12,7 @@
 
 static struct hp_answer *ask(struct hp_command_line *line, const struct hp_strings *hosts)
 {
-    hp_place_pass_variables(line);
+    hp_place_pass_view(line);
     hp_strings_add_all(&line->hosts, hosts->at, hosts->count);
     return hp_survey(line, (char *[]){ "topo", NULL }, HP_NEVER);
 }

@@ -20,7 +20,7 @@ static int decide(struct hp_launch *launch, struct hp_error *error)
 
     if (hp_placement_decide(&launch->placement, error) < 0)
         return -1;
-    if (launch->placement.warning)
+    if (launch->placement.warning && !options->dry_run)
         hp_say("%s", launch->placement.warning);
     if (options->dry_run || options->report_bindings)
         hp_placement_report(&launch->placement, launch->line->json, &report, error);
@@ -148,7 +148,7 @@ static void describe_call(struct hp_command_line *line)
     hp_strings_free(&line->words);
     hp_strings_add(&line->words, "launch");
     hp_strings_free(&line->env);
-    hp_place_pass_variables(line);
+    hp_place_pass_view(line);
     line->action = HP_TASK;
     line->index_variable = HP_PLACE_VARIABLE;
 }

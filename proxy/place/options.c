@@ -59,9 +59,10 @@ struct hp_place_options hp_place_options_read(const struct hp_command_line *line
     };
 }
 
-void hp_place_pass_variables(struct hp_command_line *line)
+void hp_place_pass_view(struct hp_command_line *line)
 {
     for (char **variable = environ; *variable; variable++)
         if (hp_after(*variable, "HWLOC_"))
             hp_strings_add(&line->env, *variable);
+    line->keeps_affinity = true;
 }

@@ -48,5 +48,6 @@ struct hp_place_options {
 /* Leaves `hosts` to the caller. A mistake is fatal. */
 struct hp_command_line;
 struct hp_place_options hp_place_options_read(const struct hp_command_line *line);
-/* Sends our HWLOC_ variables with the call, since the hosts must see what the ranks would. */
-void hp_place_pass_variables(struct hp_command_line *line);
+/* Makes the call see the hardware as the caller does: by its HWLOC_ variables, and here within its affinity.
+ */
+void hp_place_pass_view(struct hp_command_line *line);
