@@ -6,6 +6,9 @@ extern const struct hp_subcommand hp_up_subcommand, hp_down_subcommand, hp_statu
 extern const struct hp_subcommand hp_hosts_subcommand, hp_config_subcommand;
 extern const struct hp_subcommand hp_topo_subcommand;
 extern const struct hp_subcommand hp_trace_subcommand, hp_doctor_subcommand;
+extern const struct hp_subcommand hp_doctor_subcommand;
+extern const struct hp_subcommand hp_topo_subcommand;
+extern const struct hp_subcommand hp_hosts_subcommand, hp_config_subcommand, hp_env_subcommand;
 
 const struct hp_subcommand *const hp_subcommands[] = {
     /* Running */
@@ -26,5 +29,6 @@ const struct hp_subcommand *const hp_subcommands[] = {
     /* Set-up */
     &hp_hosts_subcommand,
     &hp_config_subcommand,
+    &hp_env_subcommand,
     NULL,
 };
