@@ -1,5 +1,6 @@
 # Options, each given as -DNAME=ON or OFF:
 #   HPROXY_STATIC_CLIENT  link hproxy statically, which shortens every launch (default: where possible)
+#   HPROXY_RDMA           build what uses RDMA (default: where its libraries are found)
 #   HPROXY_TESTS          build the unit tests and the simulator; needs cmocka
 #   HPROXY_WERROR         make warnings errors
 #   HPROXY_SANITIZE       build with AddressSanitizer and UndefinedBehaviorSanitizer
@@ -7,6 +8,7 @@ cmake_minimum_required(VERSION 3.18)
 project(hproxy VERSION 0.1.0 LANGUAGES C)
 
 option(HPROXY_STATIC_CLIENT "Link hproxy statically where the libraries allow" ON)
+option(HPROXY_RDMA "Build what uses RDMA where the libraries allow" ON)
 option(HPROXY_TESTS "Build the unit tests and the simulator" OFF)
 option(HPROXY_WERROR "Make warnings errors" OFF)
 option(HPROXY_SANITIZE "Build with ASan and UBSan" OFF)
@@ -86,7 +88,10 @@ function(add_private kind name folder)
   cmake_parse_arguments(its "" COMPONENT "NEEDS;LINKS" ${ARGN})
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.c)
   set(private_sources ${private_sources} ${sources} PARENT_SCOPE)
-  if(NOT its_COMPONENT)
+  if(its_COMPONENT STREQUAL "rdma" AND NOT HPROXY_RDMA)
+    message(STATUS "Left out: ${name}, as HPROXY_RDMA is off")
+    return()
+  elseif(NOT its_COMPONENT)
     set(its_COMPONENT ${CMAKE_INSTALL_DEFAULT_COMPONENT_NAME})
     set(required REQUIRED)
   endif()
@@ -161,7 +166,7 @@ add_custom_command(TARGET hproxy POST_BUILD
 
 install(TARGETS hproxy hproxy-agent)
 install(FILES ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/hproxy-ssh TYPE BIN)
-install(SCRIPT packaging/systemd/install.cmake)
+add_subdirectory(packaging)
 
 if(HPROXY_TESTS)
   link_libraries(${private_code})
