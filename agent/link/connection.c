@@ -1,35 +1,26 @@
 #include "agent/link/connection.h"
 
-#include <errno.h>
 #include <openssl/err.h>
 #include <stdlib.h>
-#include <string.h>
-#include <sys/socket.h>
 
 #include "agent/agent.h"
-#include "agent/link/kernel.h"
+#include "agent/link/socket.h"
 #include "agent/link/tls.h"
 #include "protocol/base/list.h"
 
-enum { READ_SIZE = 2 * HP_CHUNK, TLS_RECORD = 16 << 10 };
+enum { SEALED_AT_ONCE = 2 * HP_CHUNK, TLS_RECORD = 16 << 10 };
 
 struct hp_connection {
-    int fd;
-    struct event *readable, *writable;
+    struct hp_conduit *conduit;
     struct hp_entry in_unflushed, in_freed;
     struct hp_link *link;
-    struct hp_fds to_pass;
-    int write_error;
-    bool freed;
+    bool waits_for_room, freed;
 
     SSL *tls;
     struct hp_tls_wire wire;
     hp_handshake_done *handshake_done;
     void *item;
     void (*on_free)(void *item);
-
-    char *ssh_connection;
-    bool is_ssh_client;
 };
 
 static struct hp_list unflushed, freed; /* Whoever frees a connection may be inside its callback. */
@@ -47,7 +38,7 @@ static const uint8_t *next_output(struct hp_connection *connection, size_t *leng
     if (*length > 0) {
         if (*length < TLS_RECORD && sealed->capacity > TLS_RECORD) /* A stream has ended or paused. */
             hp_buffer_shrink(sealed);
-        *length = HP_MIN(*length, READ_SIZE);
+        *length = HP_MIN(*length, SEALED_AT_ONCE);
         SSL_write(connection->tls, bytes, (int)*length);
         hp_link_sent(connection->link, *length);
     }
@@ -55,26 +46,23 @@ static const uint8_t *next_output(struct hp_connection *connection, size_t *leng
     return sealed->bytes;
 }
 
-/* A failed write ends nothing by itself: what the peer sent before it left is still to be read. */
 void hp_connection_flush(struct hp_connection *connection)
 {
     size_t length;
 
     hp_list_remove(&connection->in_unflushed);
-    for (const uint8_t *bytes; (bytes = next_output(connection, &length), length > 0);) {
-        ssize_t sent = hp_send_with_fds(connection->fd, bytes, length, &connection->to_pass);
-        if (sent < 0 && errno == EAGAIN)
-            break;
-        if (sent < 0 && !connection->write_error) {
-            connection->write_error = errno;
-            shutdown(connection->fd, SHUT_RD);
-        }
+    connection->waits_for_room = false;
+    while (!connection->waits_for_room) {
+        const uint8_t *bytes = next_output(connection, &length);
+        if (length == 0)
+            return;
+        size_t sent = connection->conduit->kind->send(connection->conduit, bytes, length);
         if (connection->tls)
-            hp_buffer_drop(&connection->wire.out, sent < 0 ? length : (size_t)sent);
+            hp_buffer_drop(&connection->wire.out, sent);
         else
-            hp_link_sent(connection->link, sent < 0 ? length : (size_t)sent);
+            hp_link_sent(connection->link, sent);
+        connection->waits_for_room = sent < length;
     }
-    hp_event_want(connection->writable, length > 0);
 }
 
 static void destroy(struct hp_connection *connection)
@@ -82,7 +70,6 @@ static void destroy(struct hp_connection *connection)
     hp_list_remove(&connection->in_freed);
     SSL_free(connection->tls);
     hp_buffer_free(&connection->wire.out);
-    free(connection->ssh_connection);
     free(connection);
 }
 
@@ -98,14 +85,12 @@ static void want_flush(void *item)
 {
     struct hp_connection *connection = item;
 
-    if (!connection->in_unflushed.list && !event_pending(connection->writable, EV_WRITE, NULL))
+    if (!connection->in_unflushed.list && !connection->waits_for_room)
         hp_list_append(&unflushed, &connection->in_unflushed, connection);
 }
 
-static void on_writable(int fd, short what, void *item)
+static void on_room(void *item)
 {
-    (void)fd;
-    (void)what;
     hp_connection_flush(item);
 }
 
@@ -114,9 +99,7 @@ void hp_connection_free(struct hp_connection *connection)
     if (!connection)
         return;
     hp_connection_flush(connection);
-    hp_fds_close(&connection->to_pass);
-    hp_event_free(&connection->writable);
-    hp_event_close(&connection->readable);
+    connection->conduit->kind->close(connection->conduit);
     connection->freed = true;
     if (connection->on_free)
         connection->on_free(connection->item);
@@ -146,15 +129,10 @@ static void fail(struct hp_connection *connection, const struct hp_error *error)
     hp_link_closed(link, error);
 }
 
-static void end(struct hp_connection *connection, int cause)
+static void on_end(void *item, const struct hp_error *error)
 {
-    struct hp_error error = { 0 };
-
-    if (cause == 0 || cause == EPIPE)
-        hp_fail(&error, HP__CODE__HUNG_UP, "the connection was closed");
-    else
-        hp_fail(&error, cause == ECONNRESET ? HP__CODE__RESET : HP__CODE__LINK, "%s", strerror(cause));
-    fail(connection, &error);
+    hp_agent_now();
+    fail(item, error);
 }
 
 /* Whether a TLS call only stopped for lack of input. Otherwise the connection has failed. */
@@ -197,8 +175,11 @@ static bool unseal(struct hp_connection *connection)
     return wants_input(connection, got);
 }
 
-static void take(struct hp_connection *connection, const uint8_t *bytes, size_t length, hp_time now)
+static void on_bytes(void *item, const uint8_t *bytes, size_t length)
 {
+    struct hp_connection *connection = item;
+    hp_time now = hp_agent_now();
+
     connection->wire.in = (struct hp_reader){ .at = bytes, .left = length };
     if (!connection->tls)
         hp_buffer_add(hp_link_inbox(connection->link), bytes, length);
@@ -209,32 +190,23 @@ static void take(struct hp_connection *connection, const uint8_t *bytes, size_t 
 
 void hp_connection_read(struct hp_connection *connection)
 {
-    static uint8_t bytes[READ_SIZE];
-    hp_time now = hp_agent_now();
-    ssize_t got = recv(connection->fd, bytes, sizeof bytes, MSG_DONTWAIT);
-
-    if (got > 0)
-        take(connection, bytes, (size_t)got, now);
-    else if (got == 0 || errno != EAGAIN)
-        end(connection, got == 0 ? connection->write_error : errno);
+    hp_socket_read(connection->conduit);
 }
 
-static void on_readable(int fd, short what, void *item)
+struct hp_connection *hp_connection_over(struct hp_conduit *conduit)
 {
-    (void)fd;
-    (void)what;
-    hp_connection_read(item);
+    static const struct hp_conduit_user callbacks = { on_bytes, on_room, on_end };
+    struct hp_connection *connection = hp_alloc(sizeof *connection);
+
+    connection->conduit = conduit;
+    conduit->callbacks = &callbacks;
+    conduit->user = connection;
+    return connection;
 }
 
 struct hp_connection *hp_connection_new(int fd)
 {
-    struct hp_connection *connection = hp_alloc(sizeof *connection);
-
-    connection->fd = fd;
-    connection->readable = hp_event_new(fd, EV_READ, on_readable, connection);
-    connection->writable = hp_event_new(fd, EV_WRITE, on_writable, connection);
-    event_add(connection->readable, NULL);
-    return connection;
+    return hp_connection_over(hp_socket_new(fd));
 }
 
 void hp_connection_secure(struct hp_connection *connection, SSL *tls, hp_handshake_done *done, void *item)
@@ -260,21 +232,17 @@ void hp_connection_carry(struct hp_connection *connection, struct hp_link *link)
 
 void hp_connection_pass(struct hp_connection *connection, struct hp_fds fds)
 {
-    hp_fds_close(&connection->to_pass);
-    connection->to_pass = fds;
+    hp_socket_pass(connection->conduit, fds);
 }
 
 void hp_connection_rides_on(struct hp_connection *connection, const char *ssh_connection, bool as_client)
 {
-    connection->ssh_connection = hp_strdup(ssh_connection);
-    connection->is_ssh_client = as_client;
+    hp_socket_rides_on(connection->conduit, ssh_connection, as_client);
 }
 
 bool hp_connection_kernel_answers(void *item)
 {
     const struct hp_connection *connection = item;
 
-    if (connection->ssh_connection)
-        return hp_kernel_answers_ssh(connection->ssh_connection, connection->is_ssh_client);
-    return hp_kernel_answers(connection->fd);
+    return connection->conduit->kind->peer_answers(connection->conduit);
 }
