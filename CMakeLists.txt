@@ -128,6 +128,7 @@ endfunction()
 
 # The private programs and modules.
 add_private(PROGRAM hproxy-topology agent/place/hwloc NEEDS hwloc)
+add_private(MODULE rdma agent/rdma NEEDS librdmacm libibverbs COMPONENT rdma)
 
 add_folder(protocol ${generated}/protocol/hproxy.pb-c.c)
 target_include_directories(protocol PUBLIC ${PROJECT_SOURCE_DIR})
@@ -135,7 +136,8 @@ target_include_directories(protocol SYSTEM PUBLIC ${generated} ${PROTOBUF_C_INCL
 add_folder(system)
 target_link_libraries(system PUBLIC protocol)
 add_folder(agent)
-target_link_libraries(agent PUBLIC system PkgConfig::AGENT_LIBS PRIVATE proxy) # --persist reads the configuration.
+target_link_libraries(agent PUBLIC system PkgConfig::AGENT_LIBS ${CMAKE_DL_LIBS}
+  PRIVATE proxy) # --persist reads the configuration.
 embed(proxy/doctor/probe.sh)
 add_folder(proxy)
 target_link_libraries(proxy PUBLIC system)

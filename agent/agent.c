@@ -20,6 +20,7 @@
 #include "agent/door.h"
 #include "agent/link/connection.h"
 #include "agent/link/dial.h"
+#include "agent/link/ports.h"
 #include "agent/scope.h"
 #include "agent/spawn/process.h"
 #include "system/os.h"
@@ -195,6 +196,7 @@ static int serve(int listener, const struct hp_rendezvous *rendezvous)
         .random = random_number,
         .retired = hp_door_retire,
         .dial = hp_dial,
+        .listen = hp_ports_open_rdma,
         .log_in = hp_log_in,
         .open_channel = hp_open_channel,
         .log_out = hp_log_out,

@@ -24,6 +24,7 @@ static const struct wording {
     [HP__CODE__NO_AGENT] = { "cannot start an agent on ", "",
                              "install this hproxy there, or set agent-path" },
     [HP__CODE__LINK] = { "cannot connect to ", "", "check the host and the network" },
+    [HP__CODE__TRANSPORT] = { "cannot connect to ", "", "mend that, or let the transport setting allow another" },
     [HP__CODE__SPAWN] = { "cannot start the command on ", "",
                           "check that host's limits, load and home directory" },
     [HP__CODE__DEAD] = { "agent on ", " lost", "look for a reboot, a kill or a lack of memory there" },

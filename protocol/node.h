@@ -21,6 +21,8 @@ struct hp_io {
 
     /* Carries `link`, and later reports it opened or closed. */
     void (*dial)(void *context, struct hp_link *link, const Hp__Dial *dial);
+    /* Opens RDMA CM ports, if it has none. The caller frees the answer. */
+    Hp__RdmaPorts *(*listen)(void *context, const Hp__Listen *listen);
 
     /* Returns a session, which reports through hp_downlink_*, or NULL with `error` filled in. */
     void *(*log_in)(void *context, struct hp_downlink *downlink, const Hp__Login *login,

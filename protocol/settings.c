@@ -43,6 +43,12 @@ static const char *parse_bootstrap(const struct hp_setting *setting, const char 
     return "ssh, slurm, command or local";
 }
 
+static const char *parse_transports(const struct hp_setting *setting, const char *text, void *value)
+{
+    (void)setting;
+    return hp_transports_parse(value, text) ? NULL : "auto, or a list of rdma, tcp and ssh, each at most once";
+}
+
 /* Reads digits, and returns what follows them; NULL if there are none or they exceed `most`. */
 static const char *read_count(const char *text, unsigned long most, unsigned long *count)
 {
@@ -151,6 +157,8 @@ const struct hp_setting hp_setting_table[] = {
       "logins made here before relays help" },
     { "relays", "", parse_text, FIELD(relays), 0, IDENTITY,
       "hosts that may relay without sharing this home" },
+    { "transport", "auto", parse_transports, FIELD(transport), 0, IDENTITY | REMOTE,
+      "what links may use, best first: rdma, tcp, ssh" },
     { "port-range", "", parse_ports, FIELD(port_range), 0, IDENTITY | REMOTE, "ports that agents listen on" },
     { "interface", "", parse_text, FIELD(interface), 0, IDENTITY | REMOTE,
       "interfaces that agents listen on" },

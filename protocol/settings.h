@@ -3,6 +3,7 @@
 
 #include "protocol/base/timer.h"
 #include "protocol/error.h"
+#include "protocol/transport.h"
 
 enum hp_bootstrap { HP_BOOTSTRAP_SSH, HP_BOOTSTRAP_SLURM, HP_BOOTSTRAP_COMMAND, HP_BOOTSTRAP_LOCAL };
 
@@ -10,11 +11,17 @@ struct hp_port_range {
     uint16_t low, high; /* Both 0 for any port. */
 };
 
+static inline bool hp_port_is_within(uint16_t port, struct hp_port_range range)
+{
+    return range.high == 0 || (port >= range.low && port <= range.high);
+}
+
 /* The strings are borrowed from the texts that were parsed, and are never NULL. */
 struct hp_settings {
     enum hp_bootstrap bootstrap;
     const char *bootstrap_command, *agent_path, *runtime_dir, *job, *relays, *interface, *raise_limits;
     struct hp_port_range port_range;
+    struct hp_transports transport;
     uint32_t fanout, direct_logins;
     uint32_t verbose; /* Levels: see trace/topic.h. */
     const char *log_file;

@@ -12,6 +12,8 @@ static json_t *with_link(json_t *entry, const Hp__Status__Host *host)
 {
     const Hp__Traffic *traffic = host->traffic;
 
+    json_object_set_new(entry, "has_rdma", json_boolean(host->has_rdma));
+    json_object_set_new(entry, "no_rdma", *host->no_rdma ? hp_json_text(host->no_rdma) : json_null());
     json_object_set_new(entry, "rtt_us", traffic ? json_integer(traffic->round_trip) : json_null());
     json_object_set_new(entry, "sent", traffic ? json_integer((json_int_t)traffic->sent) : json_null());
     json_object_set_new(entry, "received",

@@ -66,10 +66,12 @@ void hp_arrival_greet(const Hp__Arrival *arrival, struct hp_link *link, struct h
     Hp__Contact contact = hp_ticket_contact(channel->ticket);
     contact.addresses = addresses.at;
     contact.n_addresses = addresses.count;
+    contact.rdma = hp_ports_offer_rdma(&settings);
     hp_connection_pass(connection, (struct hp_fds){ .at = { pair[1] }, .count = 1 });
     send_greeting(link, &contact, &error);
     hp_connection_flush(connection);
     hp_strings_free(&addresses);
+    hp_message_free(contact.rdma);
 
     hp_shepherds_warm_up();
     struct hp_connection *over_ssh = hp_connection_new(pair[0]);

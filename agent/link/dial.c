@@ -10,6 +10,8 @@
 #include "agent/link/connection.h"
 #include "agent/link/kernel.h"
 #include "agent/link/ports.h"
+#include "agent/link/rdma.h"
+#include "agent/link/socket.h"
 #include "agent/link/tls.h"
 #include "system/os.h"
 
@@ -28,7 +30,7 @@ struct dial {
     struct event *stagger;
     struct attempt attempts[HP_MOST_ADDRESSES + 1];
     size_t count, begun, failed;
-    bool first_is_proven;
+    bool over_rdma, first_is_proven;
     struct hp_error error;
 };
 
@@ -51,15 +53,19 @@ static void dial_free(void *item)
     free(dial);
 }
 
-static void attempt_failed(struct attempt *attempt, bool refused, const char *why)
+static void attempt_failed(struct attempt *attempt, Hp__Code code, const char *why)
 {
     struct dial *dial = attempt->dial;
-    bool is_evidence = refused && dial->first_is_proven && attempt == dial->attempts;
+    bool is_evidence = code == HP__CODE__REFUSED && dial->first_is_proven && attempt == dial->attempts;
 
     abandon(attempt);
     if (is_evidence)
         dial->error.code = HP__CODE__NONE;
-    hp_fail(&dial->error, is_evidence ? HP__CODE__REFUSED : HP__CODE__LINK, "%s: %s", attempt->address, why);
+    if (code == HP__CODE__LOCAL)
+        hp_fail(&dial->error, code, "%s", why);
+    else
+        hp_fail(&dial->error, is_evidence || dial->over_rdma ? code : HP__CODE__LINK, "%s: %s", attempt->address,
+                why);
     if (++dial->failed < dial->count && !is_evidence) {
         hp_event_after(dial->stagger, 0);
         return;
@@ -70,13 +76,18 @@ static void attempt_failed(struct attempt *attempt, bool refused, const char *wh
     hp_link_closed(link, &error);
 }
 
+static void connect_failed(struct attempt *attempt, int cause)
+{
+    attempt_failed(attempt, cause == ECONNREFUSED ? HP__CODE__REFUSED : HP__CODE__LINK, strerror(cause));
+}
+
 static void on_handshake(void *item, struct hp_connection *connection, const struct hp_error *error)
 {
     struct attempt *attempt = item;
     struct dial *dial = attempt->dial;
 
     if (error) {
-        attempt_failed(attempt, false, error->why);
+        attempt_failed(attempt, error->code, error->why);
         return;
     }
     attempt->connection = NULL;
@@ -85,9 +96,9 @@ static void on_handshake(void *item, struct hp_connection *connection, const str
     dial_free(dial);
 }
 
-static void shake_hands(struct attempt *attempt, int fd)
+static void shake_hands(struct attempt *attempt, struct hp_conduit *conduit)
 {
-    attempt->connection = hp_connection_new(fd);
+    attempt->connection = hp_connection_over(conduit);
     hp_connection_secure(attempt->connection, hp_tls_client(&attempt->dial->key), on_handshake, attempt);
 }
 
@@ -100,33 +111,47 @@ static void on_connected(int fd, short what, void *item)
     hp_agent_now();
     getsockopt(fd, SOL_SOCKET, SO_ERROR, &cause, &(socklen_t){ sizeof cause });
     if (cause != 0) {
-        attempt_failed(attempt, cause == ECONNREFUSED, strerror(cause));
+        connect_failed(attempt, cause);
         return;
     }
     hp_event_free(&attempt->connecting);
-    shake_hands(attempt, fd);
+    shake_hands(attempt, hp_socket_new(fd));
 }
 
-static int connect_to(const char *address)
+/* `from` may be NULL. */
+static void connect_by_tcp(struct attempt *attempt, const struct sockaddr *from, const struct sockaddr *to)
 {
-    struct sockaddr_storage peer;
-    int size = sizeof peer;
+    int fd = socket(to->sa_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
 
-    errno = EINVAL;
-    if (evutil_parse_sockaddr_port(address, (struct sockaddr *)&peer, &size) < 0)
-        return -1;
-    int fd = socket(peer.ss_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
-    if (fd < 0)
-        return -1;
-    hp_tune_socket(fd);
-    if (connect(fd, (struct sockaddr *)&peer, (socklen_t)size) < 0 && errno != EINPROGRESS)
+    if (fd < 0 || (from && bind(fd, from, sizeof(union hp_socket_address)) < 0) ||
+        (connect(fd, to, sizeof(union hp_socket_address)) < 0 && errno != EINPROGRESS)) {
+        int cause = errno;
         hp_close(&fd);
-    return fd;
+        connect_failed(attempt, cause);
+        return;
+    }
+    hp_tune_socket(fd);
+    attempt->connecting = hp_event_new(fd, EV_WRITE, on_connected, attempt);
+    event_add(attempt->connecting, NULL);
+}
+
+static void connect_by_rdma(struct attempt *attempt, const struct sockaddr *from, const struct sockaddr *to)
+{
+    struct hp_error error = { 0 };
+    const struct hp_rdma_module *rdma = hp_rdma_load(&error);
+    struct hp_conduit *conduit = rdma ? rdma->connect(from, to, &error) : NULL;
+
+    if (conduit)
+        shake_hands(attempt, conduit);
+    else
+        attempt_failed(attempt, error.code, error.why);
 }
 
 static void begin_next(int unused, short what, void *item)
 {
     struct dial *dial = item;
+    const struct hp_interface *own = hp_interface_own();
+    union hp_socket_address peer = { 0 };
 
     (void)unused;
     (void)what;
@@ -134,14 +159,13 @@ static void begin_next(int unused, short what, void *item)
     if (dial->begun == dial->count)
         return;
     struct attempt *attempt = &dial->attempts[dial->begun++];
-    int fd = connect_to(attempt->address);
-    if (fd < 0) {
-        attempt_failed(attempt, errno == ECONNREFUSED, strerror(errno));
+    hp_event_after(dial->stagger, STAGGER);
+    if (evutil_parse_sockaddr_port(attempt->address, &peer.any, &(int){ sizeof peer }) < 0) {
+        connect_failed(attempt, EINVAL);
         return;
     }
-    attempt->connecting = hp_event_new(fd, EV_WRITE, on_connected, attempt);
-    event_add(attempt->connecting, NULL);
-    hp_event_after(dial->stagger, STAGGER);
+    const struct sockaddr *from = own && own->address.any.sa_family == peer.any.sa_family ? &own->address.any : NULL;
+    (dial->over_rdma ? connect_by_rdma : connect_by_tcp)(attempt, from, &peer.any);
 }
 
 static bool kernel_answers(void *item)
@@ -182,6 +206,7 @@ void hp_dial(void *context, struct hp_link *link, const Hp__Dial *order)
     struct dial *dial = dial_new(link, order->contact);
 
     (void)context;
+    dial->over_rdma = order->rdma;
     dial->first_is_proven = *order->proven;
     if (dial->first_is_proven || order->contact->n_addresses == 0)
         add_address(dial, order->proven);
@@ -197,6 +222,6 @@ void hp_dial_channel(struct hp_link *link, const Hp__Contact *contact, int fd, c
 
     add_address(dial, "ssh");
     dial->begun = 1;
-    shake_hands(dial->attempts, fd);
+    shake_hands(dial->attempts, hp_socket_new(fd));
     hp_connection_rides_on(dial->attempts->connection, ssh_connection, true);
 }

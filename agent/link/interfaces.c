@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <ifaddrs.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "system/os.h"
@@ -68,6 +69,35 @@ int hp_interface_listen(const struct hp_interface *interface, struct hp_port_ran
         fd = listen_at(&address, ++number);
     *port = ntohs(address.v4.sin_port);
     return fd;
+}
+
+static bool take_as_own(struct hp_interface *own, const char *name)
+{
+    union hp_socket_address *address = &own->address;
+
+    if (inet_pton(AF_INET, name, &address->v4.sin_addr) == 1 && address->v4.sin_addr.s_addr != INADDR_ANY)
+        address->any.sa_family = AF_INET;
+    else if (inet_pton(AF_INET6, name, &address->v6.sin6_addr) == 1 &&
+             !IN6_IS_ADDR_UNSPECIFIED(&address->v6.sin6_addr))
+        address->any.sa_family = AF_INET6;
+    else
+        return false;
+    snprintf(own->ip, sizeof own->ip, "%s", name);
+    int fd = socket(address->any.sa_family, SOCK_STREAM | SOCK_CLOEXEC, 0);
+    bool is_ours = bind(fd, &address->any, sizeof *address) == 0;
+    hp_close(&fd);
+    return is_ours;
+}
+
+const struct hp_interface *hp_interface_own(void)
+{
+    static struct hp_interface own;
+    static bool has_one;
+    const char *name = getenv("HPROXY_NODE");
+
+    if (!has_one && name)
+        has_one = take_as_own(&own, name);
+    return has_one ? &own : NULL;
 }
 
 char *hp_interface_address(const struct hp_interface *interface, uint16_t port)

@@ -24,6 +24,10 @@ struct hp_interfaces {
 struct hp_interfaces hp_interfaces_read(void); /* One for each address. */
 bool hp_interface_is_wanted(const struct hp_interface *interface, const struct hp_settings *settings);
 
+/* Under `bootstrap = local`, an agent whose name is an address of this machine listens there alone, and dials
+ * from there. NULL for any other. */
+const struct hp_interface *hp_interface_own(void);
+
 /* A non-blocking socket on the first free port of the range, or -1. */
 int hp_interface_listen(const struct hp_interface *interface, struct hp_port_range range, uint16_t *port);
 char *hp_interface_address(const struct hp_interface *interface, uint16_t port); /* The caller frees. */

@@ -8,12 +8,14 @@
 #include "agent/link/connection.h"
 #include "agent/link/interfaces.h"
 #include "agent/link/kernel.h"
+#include "agent/link/rdma.h"
+#include "agent/link/socket.h"
 #include "agent/link/tls.h"
 #include "protocol/base/list.h"
 #include "system/os.h"
 
 #define HANDSHAKE_WITHIN (10 * HP_SECOND)
-enum { MOST_STRANGERS = 128 };
+enum { MOST_STRANGERS = 128, MOST_RDMA_STRANGERS = 16 /* Each pins memory. */ };
 
 struct port {
     struct hp_entry entry;
@@ -29,7 +31,7 @@ struct stranger {
     struct event *deadline;
 };
 
-static struct hp_list ports, strangers;
+static struct hp_list ports, tcp_strangers, rdma_strangers;
 
 static void stranger_free(struct stranger *stranger)
 {
@@ -59,14 +61,13 @@ static void on_handshake(void *item, struct hp_connection *connection, const str
 }
 
 /* A real dialler names its ticket in its first packet, so it is the others who make room. */
-static void make_room(void)
+static void make_room(struct hp_list *strangers, size_t most)
 {
-    size_t most = HP_MIN(MOST_STRANGERS, hp_agent.traits.soft[RLIMIT_NOFILE] / 8);
-    struct stranger *victim = HP_FIRST(&strangers);
+    struct stranger *victim = HP_FIRST(strangers);
 
-    if (strangers.count < most)
+    if (strangers->count < most)
         return;
-    HP_EACH (struct stranger, stranger, &strangers, entry) {
+    HP_EACH (struct stranger, stranger, strangers, entry) {
         if (stranger->key.ticket == 0) {
             victim = stranger;
             break;
@@ -74,6 +75,18 @@ static void make_room(void)
     }
     if (victim)
         stranger_free(victim);
+}
+
+static void challenge(struct hp_conduit *conduit, struct hp_list *strangers, size_t most)
+{
+    struct stranger *stranger = hp_alloc(sizeof *stranger);
+
+    make_room(strangers, most);
+    stranger->connection = hp_connection_over(conduit);
+    stranger->deadline = hp_event_new(-1, 0, on_deadline, stranger);
+    hp_event_after(stranger->deadline, HANDSHAKE_WITHIN);
+    hp_list_append(strangers, &stranger->entry, stranger);
+    hp_connection_secure(stranger->connection, hp_tls_server(&stranger->key), on_handshake, stranger);
 }
 
 static void on_connection(int listener, short what, void *item)
@@ -84,27 +97,26 @@ static void on_connection(int listener, short what, void *item)
     (void)item;
     if (fd < 0)
         return;
-    make_room();
     hp_tune_socket(fd);
-    struct stranger *stranger = hp_alloc(sizeof *stranger);
-    stranger->connection = hp_connection_new(fd);
-    stranger->deadline = hp_event_new(-1, 0, on_deadline, stranger);
-    hp_event_after(stranger->deadline, HANDSHAKE_WITHIN);
-    hp_list_append(&strangers, &stranger->entry, stranger);
-    hp_connection_secure(stranger->connection, hp_tls_server(&stranger->key), on_handshake, stranger);
+    challenge(hp_socket_new(fd), &tcp_strangers, HP_MIN(MOST_STRANGERS, hp_agent.traits.soft[RLIMIT_NOFILE] / 8));
+}
+
+static void on_rdma_connection(struct hp_conduit *conduit)
+{
+    challenge(conduit, &rdma_strangers, MOST_RDMA_STRANGERS);
 }
 
 /* Returns the number of a port on this address within the range, or 0. */
-static uint16_t open_port(const struct hp_interface *interface, struct hp_port_range range)
+static uint16_t open_port(const struct hp_interface *interface, const struct hp_settings *settings)
 {
     uint16_t number;
 
+    /* One that is open is named in any case: this answer replaces those that other callers have had. */
     HP_EACH (struct port, port, &ports, entry)
-        if (strcmp(port->ip, interface->ip) == 0 &&
-            (range.high == 0 || (port->number >= range.low && port->number <= range.high)))
+        if (strcmp(port->ip, interface->ip) == 0 && hp_port_is_within(port->number, settings->port_range))
             return port->number;
 
-    int fd = hp_interface_listen(interface, range, &number);
+    int fd = settings->transport.merit[HP_TCP] ? hp_interface_listen(interface, settings->port_range, &number) : -1;
     if (fd < 0)
         return 0;
     struct port *port = hp_alloc(sizeof *port);
@@ -116,24 +128,91 @@ static uint16_t open_port(const struct hp_interface *interface, struct hp_port_r
     return port->number;
 }
 
+/* The addresses to listen on, beginning with `first_ip`. */
+static struct hp_interfaces choose_interfaces(const struct hp_settings *settings, const char *first_ip)
+{
+    bool is_local = settings->bootstrap == HP_BOOTSTRAP_LOCAL;
+    const struct hp_interface *own = is_local ? hp_interface_own() : NULL;
+    struct hp_interfaces all = own ? (struct hp_interfaces){ 0 } : hp_interfaces_read();
+    struct hp_interfaces chosen = { .at = hp_alloc((all.count + 1) * sizeof *chosen.at) };
+
+    if (own)
+        chosen.at[chosen.count++] = *own;
+    for (int first = 1; first >= 0; first--) {
+        for (size_t i = 0; i < all.count; i++) {
+            bool is_first = strcmp(first_ip, all.at[i].ip) == 0;
+            if (is_first == first && (is_local ? is_first : hp_interface_is_wanted(&all.at[i], settings)))
+                chosen.at[chosen.count++] = all.at[i];
+        }
+    }
+    free(all.at);
+    return chosen;
+}
+
 struct hp_strings hp_ports_open(const struct hp_settings *settings, const char *ssh_connection)
 {
     struct hp_strings addresses = { 0 }, words = { 0 };
-    struct hp_interfaces interfaces = hp_interfaces_read();
 
     hp_strings_split(&words, ssh_connection, " ");
-    for (int first = 1; first >= 0; first--) {
-        for (size_t i = 0; i < interfaces.count && addresses.count < HP_MOST_ADDRESSES; i++) {
-            const struct hp_interface *at = &interfaces.at[i];
-            bool logged_in_by_it = words.count == 4 && strcmp(words.at[2], at->ip) == 0;
-            bool wanted = settings->bootstrap == HP_BOOTSTRAP_LOCAL ? logged_in_by_it
-                                                                    : hp_interface_is_wanted(at, settings);
-            uint16_t number = wanted && logged_in_by_it == first ? open_port(at, settings->port_range) : 0;
-            if (number != 0)
-                hp_strings_take(&addresses, hp_interface_address(at, number));
-        }
+    struct hp_interfaces interfaces = choose_interfaces(settings, words.count == 4 ? words.at[2] : "");
+    for (size_t i = 0; i < interfaces.count && addresses.count < HP_MOST_ADDRESSES; i++) {
+        uint16_t number = open_port(&interfaces.at[i], settings);
+        if (number != 0)
+            hp_strings_take(&addresses, hp_interface_address(&interfaces.at[i], number));
     }
     free(interfaces.at);
     hp_strings_free(&words);
     return addresses;
+}
+
+static struct hp_strings open_rdma_ports(const struct hp_settings *settings, struct hp_error *error)
+{
+    const struct hp_rdma_module *rdma = hp_rdma_load(error);
+    struct hp_interfaces interfaces = choose_interfaces(settings, "");
+    struct hp_strings addresses = { 0 };
+
+    for (size_t i = 0; rdma && i < interfaces.count && addresses.count < HP_MOST_ADDRESSES; i++) {
+        uint16_t number = rdma->listen(&interfaces.at[i], settings->port_range, on_rdma_connection, error);
+        if (number != 0)
+            hp_strings_take(&addresses, hp_interface_address(&interfaces.at[i], number));
+    }
+    free(interfaces.at);
+    return addresses;
+}
+
+static Hp__RdmaPorts *describe_rdma_ports(const struct hp_settings *settings, struct hp_error *error)
+{
+    struct hp_strings addresses = error->code ? (struct hp_strings){ 0 } : open_rdma_ports(settings, error);
+    Hp__RdmaPorts answer = HP__RDMA_PORTS__INIT;
+
+    hp_fail(error, HP__CODE__LOCAL, "no RDMA device has an IP address%s",
+            *settings->interface ? " on the interfaces that the interface setting names" : " that the agent may use");
+    Hp__Failure failure = hp_error_pack(error);
+    answer.addresses = addresses.at;
+    answer.n_addresses = addresses.count;
+    answer.failure = addresses.count == 0 ? &failure : NULL;
+    Hp__RdmaPorts *copy = hp_message_copy(&answer);
+    hp_strings_free(&addresses);
+    return copy;
+}
+
+Hp__RdmaPorts *hp_ports_open_rdma(void *context, const Hp__Listen *order)
+{
+    struct hp_settings settings;
+    struct hp_error error = { 0 };
+
+    (void)context;
+    hp_settings_parse(&settings, order->settings, order->n_settings, &error);
+    return describe_rdma_ports(&settings, &error);
+}
+
+Hp__RdmaPorts *hp_ports_offer_rdma(const struct hp_settings *settings)
+{
+    const uint8_t *merit = settings->transport.merit;
+
+    if (!hp_rdma_is_present())
+        return NULL;
+    if (merit[HP_RDMA] && !merit[HP_SSH])
+        return describe_rdma_ports(settings, &(struct hp_error){ 0 });
+    return hp_message_copy(&(Hp__RdmaPorts)HP__RDMA_PORTS__INIT);
 }

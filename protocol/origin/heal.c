@@ -1,6 +1,6 @@
 /* Gets a member a link, at its start and after a fault, and later a better one.
  *
- * The ways, cheapest first: dial its port, from its place or another parent; open the channel of its SSH
+ * The ways, cheapest first: dial its ports, from its place or another parent; open the channel of its SSH
  * session; log in again. A link that has opened carries nothing until the member has answered a Join on it.
  */
 #include "protocol/origin/private.h"
@@ -52,8 +52,13 @@ void hp_heal_welcomed(struct hp_member *member, const Hp__Welcome *welcome)
         hp_reach_assess(member, false);
         return;
     }
-    hp_note(member->origin, member->host, &member->runs, "linked to %s over %s%s", leg->holder->host,
-            leg->is_session ? "the ssh channel" : "tcp, at ", leg->is_session ? "" : member->proven_address);
+    if (leg->is_session)
+        hp_note(member->origin, member->host, &member->runs, "linked to %s over the ssh channel",
+                leg->holder->host);
+    else
+        hp_note(member->origin, member->host, &member->runs, "linked to %s over %s, at %s", leg->holder->host,
+                hp_transport_name(leg->transport), member->ways[leg->transport].proven_address);
+    hp_way_taken(member, leg->transport);
     if (member->uplink)
         hp_timer_soon(&member->uplink->holder->timer);
     member->origin->budding -= !member->welcomed;
@@ -63,24 +68,12 @@ void hp_heal_welcomed(struct hp_member *member, const Hp__Welcome *welcome)
     member->clock_echo = welcome->clock;
     member->clock_heard = member->origin->node->clock;
     hp_reach_assess(member, true);
-    if (leg == member->dial)
-        member->dial = NULL;
+    if (hp_leg_is_dial(leg))
+        member->ways[leg->transport].dial = NULL;
     /* Only now: a link that we close while the member still uses it would tell it that we are dead. */
     HP_EACH (struct hp_leg, old, &member->legs, in_member)
-        if (!old->is_session && old != leg && old != member->dial)
+        if (!old->is_session && old != leg && !hp_leg_is_dial(old))
             hp_leg_drop(old);
-}
-
-void hp_heal_dial_failed(struct hp_member *member)
-{
-    unsigned failures = ++member->dial_failures;
-    hp_time pause = 0;
-
-    /* Each of the three parents is tried at once. Then a fault is worked at steadily, and a wish at leisure.
-     */
-    if (failures >= 3)
-        pause = member->reachable ? HP_SECOND << HP_MIN(failures - 3, 9) : HP_SECOND / 2;
-    member->dial_at = now(member) + pause;
 }
 
 void hp_heal_login_failed(struct hp_member *member, const struct hp_error *error)
@@ -94,37 +87,37 @@ void hp_heal_login_failed(struct hp_member *member, const struct hp_error *error
     hp_timer_soon(&member->timer);
 }
 
-static void give_up_hopeless_tries(struct hp_member *member)
+static void give_up_hopeless_join(struct hp_member *member)
 {
-    struct hp_leg *joining = member->joining, *dial = member->dial;
+    struct hp_leg *joining = member->joining;
 
     if (joining &&
         (!is_usable(joining) || (joining->health == HP__REPORT__HEALTH__WELL &&
                                  hp_timer_reached(&member->timer, member->join_sent_at + WELCOME_WITHIN)))) {
         member->joining = NULL;
         member->doubted = true;
-        if (joining == dial) /* It stays open, as the member may have moved to it. */
-            member->dial = dial = NULL;
+        if (hp_leg_is_dial(joining)) /* It stays open, as the member may have moved to it. */
+            member->ways[joining->transport].dial = NULL;
         hp_reach_assess(member, false);
-    }
-    if (!dial || dial == member->joining)
-        return;
-    bool unproven = dial->state == HP__REPORT__STATE__OPENING && !member->proven_address;
-    if (!is_usable(dial) ||
-        (unproven &&
-         hp_timer_reached(&member->timer, dial->made_at + member->caller->settings.connect_timeout))) {
-        hp_note(member->origin, member->host, &member->runs, "no TCP link from %s: no answer",
-                dial->holder->host);
-        hp_heal_dial_failed(member);
-        hp_leg_drop(dial);
     }
 }
 
-static bool wants_a_better_link(const struct hp_member *member)
+static void give_up_hopeless_dial(struct hp_member *member, struct hp_leg *dial)
 {
-    bool leaving = member->retired || member->retire_asked;
-
-    return !leaving && (member->uplink->is_session || member->uplink->holder != member->place);
+    if (!dial || dial == member->joining)
+        return;
+    bool unproven = dial->state == HP__REPORT__STATE__OPENING && !member->ways[dial->transport].proven_address;
+    if (!is_usable(dial) ||
+        (unproven &&
+         hp_timer_reached(&member->timer, dial->made_at + member->caller->settings.connect_timeout))) {
+        struct hp_error silence = { 0 };
+        hp_fail(&silence, HP__CODE__CONNECT, "%s gets no answer", dial->holder->host);
+        if (dial->transport == HP_TCP)
+            hp_note(member->origin, member->host, &member->runs, "no TCP link from %s: no answer",
+                    dial->holder->host);
+        hp_way_failed(member, dial->transport, dial->holder, &silence);
+        hp_leg_drop(dial);
+    }
 }
 
 /* Two members that moved below each other at the same time would cut both off. */
@@ -136,18 +129,30 @@ static bool is_settled(const struct hp_member *holder)
     return true;
 }
 
-static struct hp_leg *best_open_link(const struct hp_member *member)
+/* How much is to be said for moving to a link; 0 for nothing. One that has just opened is known to work. */
+static unsigned promise_of(struct hp_member *member, const struct hp_leg *leg)
+{
+    bool is_new = leg != member->uplink || member->doubted;
+
+    if (leg->state != HP__REPORT__STATE__OPEN || !is_new || !is_usable(leg) ||
+        !hp_way_is_wanted(member, leg->transport))
+        return 0;
+    if (hp_leg_is_dial(leg))
+        return 1U + member->merit[leg->transport];
+    return !member->reachable || (leg->is_session && leg->health == HP__REPORT__HEALTH__WELL);
+}
+
+static struct hp_leg *best_open_link(struct hp_member *member)
 {
     struct hp_leg *best = NULL;
+    unsigned most = 1;
 
     HP_EACH (struct hp_leg, leg, &member->legs, in_member) {
-        bool is_new = leg != member->uplink || member->doubted;
-        if (leg->state != HP__REPORT__STATE__OPEN || !is_new || !is_usable(leg))
-            continue;
-        if (leg == member->dial)
-            return leg;
-        if (!member->reachable)
+        unsigned promise = promise_of(member, leg);
+        if (promise >= most) {
+            most = promise;
             best = leg;
+        }
     }
     return best;
 }
@@ -165,10 +170,10 @@ static void join(struct hp_member *member, struct hp_leg *leg)
     hp_timer_by(&member->timer, now(member) + WELCOME_WITHIN);
 }
 
-static struct hp_member *next_parent(struct hp_member *member)
+static struct hp_member *next_parent(struct hp_member *member, const struct hp_way *way)
 {
     struct hp_member *root = &member->origin->root;
-    unsigned turn = member->dial_failures % 3;
+    unsigned turn = way->failures % 3;
 
     if (turn == 0 || (member->reachable && !member->uplink->is_session))
         return member->place;
@@ -190,20 +195,23 @@ static bool may_move(struct hp_member *member)
     return origin->moves++ < MOVES_PER_PERIOD || hp_timer_reached(&member->timer, origin->move_period_end);
 }
 
-static void dial(struct hp_member *member)
+static void dial(struct hp_member *member, enum hp_transport transport)
 {
+    struct hp_way *way = &member->ways[transport];
+    Hp__Contact contact = *member->contact;
     Hp__Dial order = HP__DIAL__INIT;
 
-    if (member->dial || member->contact->n_addresses == 0 ||
-        !hp_timer_reached(&member->timer, member->dial_at))
+    contact.addresses = hp_way_addresses(member, transport, &contact.n_addresses);
+    if (way->dial || contact.n_addresses == 0 || !hp_timer_reached(&member->timer, way->dial_at))
         return;
-    struct hp_member *parent = next_parent(member);
+    struct hp_member *parent = next_parent(member, way);
     if (!parent->reachable || (member->welcomed && !may_move(member)))
         return;
-    order.contact = member->contact;
-    order.proven = member->proven_address;
-    member->dial = hp_leg_new(parent, HP_MESSAGE(DIAL, dial, &order));
-    hp_leg_lead_to(member->dial, member);
+    order.contact = &contact;
+    order.rdma = transport == HP_RDMA;
+    order.proven = order.rdma ? NULL : way->proven_address;
+    way->dial = hp_leg_new(parent, HP_MESSAGE(DIAL, dial, &order));
+    hp_leg_lead_to(way->dial, member);
     hp_timer_by(&member->timer, now(member) + member->caller->settings.connect_timeout);
 }
 
@@ -219,31 +227,77 @@ static void log_in_again(struct hp_member *member)
     member->login = hp_login_new(member->origin, NULL, member);
 }
 
-static void fall_back_on_ssh(struct hp_member *member)
+static void open_channel(struct hp_leg *session)
 {
-    struct hp_leg *session = member->session;
-    bool tcp_never_worked = member->welcomed && !member->proven_address;
-    bool tcp_failed = tcp_never_worked || member->dial_failures > 0 || member->contact->n_addresses == 0;
-
-    if (!session || !is_usable(session)) {
-        if (tcp_failed && !(member->stalled && member->own_fault))
-            log_in_again(member);
-    } else if (member->tcp_only) {
-        hp_time give_up_at = member->made_at + member->caller->settings.connect_timeout;
-        if (!member->welcomed && hp_timer_reached(&member->timer, give_up_at)) {
-            hp_fail(&member->gone, HP__CODE__LINK, "Slurm started its agent, but its port cannot be reached");
-            hp_timer_soon(&member->timer);
-        }
-    } else if (session->state == HP__REPORT__STATE__ANSWERED &&
-               (tcp_failed || hp_timer_reached(&member->timer, member->act_at + TCP_HEAD_START))) {
+    if (session && session->state == HP__REPORT__STATE__ANSWERED && !session->member->tcp_only) {
         session->state = HP__REPORT__STATE__OPENING;
         hp_heal_repeat(session);
     }
 }
 
+static bool prefers_ssh(const struct hp_member *member)
+{
+    return member->merit[HP_SSH] > member->merit[HP_TCP];
+}
+
+static void fall_back_on_ssh(struct hp_member *member)
+{
+    const struct hp_way *tcp = &member->ways[HP_TCP];
+    struct hp_leg *session = member->session;
+    bool tcp_never_worked = member->welcomed && !tcp->proven_address;
+    bool tcp_failed = tcp_never_worked || tcp->failures > 0 || !hp_way_exists(member, HP_TCP);
+
+    if (!session || !is_usable(session)) {
+        if (tcp_failed && !(member->stalled && member->own_fault))
+            log_in_again(member);
+    } else if (member->merit[HP_SSH] == 0) {
+        if (member->welcomed && !hp_way_exists(member, HP_TCP) && !hp_way_exists(member, HP_RDMA))
+            log_in_again(member); /* To learn its new ports. */
+    } else if (tcp_failed || prefers_ssh(member) ||
+               hp_timer_reached(&member->timer, member->act_at + TCP_HEAD_START)) {
+        open_channel(session);
+    }
+}
+
+/* Without an SSH channel, nothing says that a first link will ever open. */
+static void give_up_on_first_link(struct hp_member *member)
+{
+    bool is_restricted = member->merit[HP_SSH] == 0 || member->merit[HP_TCP] == 0;
+
+    if (member->welcomed || !(is_restricted || member->tcp_only))
+        return;
+    bool out_of_time =
+        hp_timer_reached(&member->timer, member->made_at + member->caller->settings.connect_timeout);
+    if (is_restricted)
+        hp_ways_are_shut(member, member->merit, out_of_time, &member->gone);
+    else if (out_of_time)
+        hp_fail(&member->gone, HP__CODE__LINK, "Slurm started its agent, but its port cannot be reached");
+    if (member->gone.code != HP__CODE__NONE)
+        hp_timer_soon(&member->timer);
+}
+
+static void seek_links(struct hp_member *member)
+{
+    hp_way_ask_for_rdma_ports(member);
+    for (enum hp_transport transport = HP_RDMA; transport < HP_SSH; transport++) {
+        if (hp_way_is_wanted(member, transport))
+            dial(member, transport);
+        else if (member->ways[transport].dial)
+            hp_leg_drop(member->ways[transport].dial);
+    }
+    if (!member->reachable) {
+        fall_back_on_ssh(member);
+        give_up_on_first_link(member);
+    } else if (hp_way_is_wanted(member, HP_SSH)) {
+        open_channel(member->session);
+    }
+}
+
 void hp_heal(struct hp_member *member)
 {
-    give_up_hopeless_tries(member);
+    give_up_hopeless_join(member);
+    give_up_hopeless_dial(member, member->ways[HP_RDMA].dial);
+    give_up_hopeless_dial(member, member->ways[HP_TCP].dial);
     if (member->joining || (!member->reachable && !hp_timer_reached(&member->timer, member->act_at)))
         return;
     /* A stalled agent would not answer on another link either. */
@@ -253,16 +307,10 @@ void hp_heal(struct hp_member *member)
     hp_place_check(member);
 
     struct hp_leg *open = best_open_link(member);
-    if (member->reachable && !wants_a_better_link(member)) {
-        if (member->dial)
-            hp_leg_drop(member->dial);
-    } else if (open) {
+    if (open)
         join(member, open);
-    } else {
-        dial(member);
-        if (!member->reachable)
-            fall_back_on_ssh(member);
-    }
+    else
+        seek_links(member);
     if (member->reachable && !member->session && !member->introduced && !member->retired &&
         !member->retire_asked)
         log_in_again(member);

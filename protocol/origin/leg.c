@@ -14,6 +14,7 @@ struct hp_leg *hp_leg_new(struct hp_member *holder, const Hp__Message *order)
     while (leg->id == 0 || hp_index_find(&origin->leg_index, leg->id));
     leg->holder = holder;
     leg->is_session = order->body_case == HP__MESSAGE__BODY_LOGIN;
+    leg->transport = leg->is_session ? HP_SSH : order->dial->rdma ? HP_RDMA : HP_TCP;
     leg->state = leg->is_session ? HP__REPORT__STATE__LOGGING_IN : HP__REPORT__STATE__OPENING;
     leg->made_at = hp_now(origin);
     origin->sessions_here += leg->is_session && hp_is_root(holder);
@@ -32,8 +33,8 @@ void hp_leg_lead_to(struct hp_leg *leg, struct hp_member *member)
 static void leave_member(struct hp_leg *leg, struct hp_member *member)
 {
     hp_list_remove(&leg->in_member);
-    if (member->dial == leg)
-        member->dial = NULL;
+    if (hp_leg_is_dial(leg))
+        member->ways[leg->transport].dial = NULL;
     if (member->session == leg)
         member->session = NULL;
     if (member->uplink == leg)
@@ -65,23 +66,33 @@ void hp_leg_drop(struct hp_leg *leg)
     leg_free(leg);
 }
 
+static void explain_end(const struct hp_leg *leg, struct hp_member *member, const struct hp_error *error)
+{
+    if (leg->transport == HP_RDMA) {
+        if (leg == member->uplink)
+            hp_way_blame(member, HP_RDMA, leg->holder, error);
+    } else if (leg == member->uplink || hp_leg_is_dial(leg) || leg == member->session) {
+        hp_note(member->origin, member->host, &member->runs, "%s from %s %s: %s",
+                leg->is_session ? "the ssh session" : "the TCP link", leg->holder->host,
+                leg->state == HP__REPORT__STATE__OPENING ? "did not open" : "ended", error->why);
+    }
+}
+
 void hp_leg_closed(struct hp_leg *leg, const struct hp_error *error)
 {
     struct hp_member *member = leg->member;
 
     if (leg->login)
         hp_login_failed(leg->login, error);
-    if (member && !member->dismissed &&
-        (leg == member->uplink || leg == member->dial || leg == member->session))
-        hp_note(member->origin, member->host, &member->runs, "%s from %s %s: %s",
-                leg->is_session ? "the ssh session" : "the TCP link", leg->holder->host,
-                leg->state == HP__REPORT__STATE__OPENING ? "did not open" : "ended", error->why);
-    if (member && leg == member->dial) {
+    if (member && !member->dismissed)
+        explain_end(leg, member, error);
+    if (hp_leg_is_dial(leg)) {
         /* Another dialler may have met a firewall; but where nothing is at stake, we take its word. */
-        bool credible =
-            member->proven_by == leg->holder->incarnation || member->runs.count + member->held.count == 0;
-        member->refused |= error->code == HP__CODE__REFUSED && credible;
-        hp_heal_dial_failed(member);
+        bool credible = member->ways[HP_TCP].proven_by == leg->holder->incarnation ||
+                        member->runs.count + member->held.count == 0;
+        /* An RDMA port goes with its device, so its refusal says nothing of the agent. */
+        member->refused |= error->code == HP__CODE__REFUSED && credible && leg->transport == HP_TCP;
+        hp_way_failed(member, leg->transport, leg->holder, error);
     }
     leg_free(leg);
 }
@@ -91,9 +102,10 @@ static void update(struct hp_leg *leg, struct hp_member *member, const Hp__Repor
     bool opened = report->state == HP__REPORT__STATE__OPEN && leg->state != HP__REPORT__STATE__OPEN;
 
     if (opened && !leg->is_session) {
-        free(member->proven_address);
-        member->proven_address = hp_strdup(report->address);
-        member->proven_by = leg->holder->incarnation;
+        struct hp_way *way = &member->ways[leg->transport];
+        free(way->proven_address);
+        way->proven_address = hp_strdup(report->address);
+        way->proven_by = leg->holder->incarnation;
         member->refused = false;
     }
     if (report->health == leg->health && !opened)

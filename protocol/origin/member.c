@@ -62,7 +62,7 @@ void hp_member_free(struct hp_member *member, const struct hp_error *why)
     hp_caller_set(&member->caller, NULL);
     hp_caller_set(&member->login_caller, NULL);
     hp_message_free(member->contact);
-    free(member->proven_address);
+    hp_ways_free(member);
     free(member->host);
     free(member);
 }
@@ -235,6 +235,7 @@ void hp_member_use(struct hp_member *member, struct hp_caller *caller)
         }
     }
     member->login_at = HP_MIN(member->login_at, hp_now(member->origin));
+    hp_ways_serve(member, &caller->settings);
     hp_place_narrow(member, caller->settings.fanout);
     hp_timer_soon(&member->timer);
 }
@@ -254,10 +255,11 @@ void hp_member_logged_in(struct hp_member *member, const Hp__Answer *answer, str
     }
     member->refused = false;
     member->sync_due = true;
-    member->dial_at = hp_now(member->origin);
+    member->ways[HP_TCP].dial_at = hp_now(member->origin);
     if (!member->caller)
         hp_member_use(member, member->login_caller);
     hp_place_check(member);
+    hp_way_take_rdma_ports(member, member->contact->rdma);
     hp_place_offer(member);
     wake_placed(member);
     hp_timer_soon(&member->timer);

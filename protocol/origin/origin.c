@@ -151,6 +151,9 @@ static void dispatch(struct hp_member *member, const struct hp_frame *frame, con
         if (leg && leg->holder == member)
             hp_leg_receive(leg, message);
         break;
+    case HP__MESSAGE__BODY_RDMA_PORTS:
+        hp_way_take_rdma_ports(member, message->rdma_ports);
+        break;
     case HP__MESSAGE__BODY_LEAVING:
         hp_member_leaving(member, message->leaving->busy);
         break;

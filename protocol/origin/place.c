@@ -91,8 +91,7 @@ static void assign(struct hp_member *member)
     set_fanout(origin, member->caller->settings.fanout);
     struct hp_member *relay = has_room(&origin->root) ? NULL : find_open(origin, member, may_hold);
     hp_place_set(member, relay ? relay : &origin->root);
-    member->dial_failures = 0;
-    member->dial_at = hp_now(origin);
+    hp_ways_try_afresh(member);
 }
 
 void hp_place_check(struct hp_member *member)

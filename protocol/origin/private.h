@@ -5,6 +5,7 @@
  * decides in its own timer callback (see timer.h), and only there is it freed by its own choice. */
 #pragma once
 
+#include "protocol/base/text.h"
 #include "protocol/origin/origin.h"
 #include "protocol/settings.h"
 #include "protocol/stream.h"
@@ -26,11 +27,23 @@ struct hp_leg {
     struct hp_member *member; /* The other end; NULL while `login` is under way. */
     struct hp_login *login;
     struct hp_entry in_holder, in_member;
+    enum hp_transport transport;
     bool is_session;
     Hp__Report__State state;
     Hp__Report__Health health;
     hp_time made_at, quiet_since;
     Hp__Traffic *traffic; /* When `status` last asked. */
+};
+
+/* How dialling a member by one transport has gone. */
+struct hp_way {
+    struct hp_leg *dial;
+    hp_time dial_at;
+    unsigned failures;
+    char *trouble;   /* The latest. */
+    bool unanswered; /* That trouble was only silence. */
+    char *proven_address;
+    uint64_t proven_by; /* The incarnation that reached it there. */
 };
 
 struct hp_member {
@@ -72,13 +85,20 @@ struct hp_member {
     uint32_t placed_at_fanout;
 
     /* Getting there */
-    struct hp_leg *dial, *joining;
+    uint8_t merit[HP_TRANSPORTS]; /* As in hp_transports, for all of its calls. */
+    bool vetoed[HP_TRANSPORTS];   /* Some call does not allow it. */
+    struct hp_way ways[HP_DIALLED_TRANSPORTS];
+    struct {
+        struct hp_strings addresses;
+        bool ports_are_fresh; /* It has confirmed them since the last failure. */
+        hp_time not_before;   /* While another link works. */
+        unsigned moves;
+    } rdma;
+    struct hp_leg *joining;
     struct hp_login *login;
-    hp_time join_sent_at, dial_at, login_at;
-    unsigned dial_failures, login_failures;
-    char *proven_address;
-    uint64_t proven_by; /* The incarnation that reached it there. */
-    bool refused;       /* That address has since refused that dialler. */
+    hp_time join_sent_at, login_at;
+    unsigned login_failures;
+    bool refused; /* Its proven TCP address has since refused that dialler. */
 };
 
 struct hp_name {
@@ -208,6 +228,11 @@ static inline bool hp_is_root(const struct hp_member *member)
     return member == &member->origin->root;
 }
 
+static inline bool hp_leg_is_dial(const struct hp_leg *leg)
+{
+    return !leg->is_session && leg->member && leg->member->ways[leg->transport].dial == leg;
+}
+
 static inline bool hp_is_copy(const struct hp_call *call)
 {
     return call->caller->request->archive_size > 0;
@@ -327,6 +352,27 @@ void hp_leg_drop(struct hp_leg *leg);
 void hp_leg_closed(struct hp_leg *leg, const struct hp_error *error);
 void hp_leg_receive(struct hp_leg *leg, const Hp__Message *message);
 
+/* way.c */
+void hp_ways_serve(struct hp_member *member, const struct hp_settings *settings); /* Those of its latest run. */
+void hp_ways_try_afresh(struct hp_member *member);
+/* Whether it is no use waiting for any of the transports that `merit` allows. */
+bool hp_ways_are_shut(const struct hp_member *member, const uint8_t *merit, bool out_of_time,
+                      struct hp_error *error);
+void hp_ways_free(struct hp_member *member);
+bool hp_way_suits(const struct hp_member *member, const struct hp_settings *settings); /* Its uplink's. */
+bool hp_way_is_wanted(struct hp_member *member, enum hp_transport transport); /* In place of its uplink. */
+bool hp_way_exists(const struct hp_member *member, enum hp_transport transport);
+char **hp_way_addresses(const struct hp_member *member, enum hp_transport transport, size_t *count);
+void hp_way_taken(struct hp_member *member, enum hp_transport transport);
+/* The first is for a link that has ended, and the second for a try. A LOCAL error is the dialler's. */
+void hp_way_blame(struct hp_member *member, enum hp_transport transport, const struct hp_member *dialler,
+                  const struct hp_error *error);
+void hp_way_failed(struct hp_member *member, enum hp_transport transport, const struct hp_member *dialler,
+                   const struct hp_error *error);
+void hp_way_ask_for_rdma_ports(struct hp_member *member); /* If it is time to. */
+void hp_way_take_rdma_ports(struct hp_member *member, const Hp__RdmaPorts *ports); /* Accepts NULL. */
+const char *hp_way_why_no_rdma(const struct hp_member *member); /* NULL if it is in use, or still to be tried. */
+
 /* reach.c */
 void hp_reach_assess(struct hp_member *member, bool path_changed);
 bool hp_reach_passes(const struct hp_member *member, const struct hp_member *ancestor);
@@ -335,7 +381,6 @@ hp_time hp_reach_suspect_at(const struct hp_member *member, hp_time suspect_afte
 /* heal.c */
 void hp_heal(struct hp_member *member);
 void hp_heal_welcomed(struct hp_member *member, const Hp__Welcome *welcome);
-void hp_heal_dial_failed(struct hp_member *member);
 void hp_heal_login_failed(struct hp_member *member, const struct hp_error *error);
 void hp_heal_repeat(struct hp_leg *leg); /* Its holder may have missed an order. */
 

@@ -15,7 +15,7 @@ static bool is_stalled(const struct hp_member *member)
     /* A connection that is accepted and then ignored proves something only at an address that has worked. */
     HP_EACH (struct hp_leg, leg, &member->legs, in_member)
         if (leg->holder->reachable && leg->health == HP__REPORT__HEALTH__STALLED &&
-            (leg->is_session || leg->state == HP__REPORT__STATE__OPEN || member->proven_address))
+            (leg->is_session || leg->state == HP__REPORT__STATE__OPEN || member->ways[leg->transport].proven_address))
             return true;
     return false;
 }
@@ -47,8 +47,10 @@ static void went_out_of_reach(struct hp_member *member)
     if (quiet)
         hp_note(member->origin, member->host, &member->runs, "has gone quiet");
     member->silent_since = member->act_at = HP_NEVER;
-    member->cut_since = member->dial_at = member->login_at = hp_now(member->origin);
-    member->dial_failures = quiet; /* The way that has gone quiet counts as tried. */
+    member->cut_since = member->login_at = hp_now(member->origin);
+    hp_ways_try_afresh(member);
+    if (quiet) /* The way that has gone quiet counts as tried. */
+        member->ways[member->uplink->transport == HP_RDMA ? HP_RDMA : HP_TCP].failures = 1;
     member->login_failures = 0;
 }
 

@@ -243,6 +243,17 @@ static void ask_to_retire(struct hp_run *run)
     run->ended = hp_is_root(member) || member->dismissed || (member->retired && !run->start_due);
 }
 
+/* The member's link is by a transport that this call does not allow. */
+static void wait_for_another_link(struct hp_run *run)
+{
+    const struct hp_settings *settings = settings_of(run);
+    bool out_of_time = hp_timer_reached(&run->timer, run->waiting_since + settings->connect_timeout);
+    struct hp_error error = { 0 };
+
+    if (hp_ways_are_shut(run->member, settings->transport.merit, out_of_time, &error))
+        hp_run_fail(run, &error);
+}
+
 static void use_member(struct hp_run *run)
 {
     Hp__Request__Kind kind = request_of(run)->kind;
@@ -253,7 +264,11 @@ static void use_member(struct hp_run *run)
     } else if (run->member->retired) {
         hp_member_leaving(run->member, run->member->busy); /* A login may have named it since it said so. */
         find_another_agent(run, &(struct hp_error){ HP__CODE__SPAWN, "each agent there retires at once" });
+    } else if (run->member->reachable && !hp_way_suits(run->member, settings_of(run))) {
+        wait_for_another_link(run);
     } else if (run->member->reachable && kind == HP__REQUEST__KIND__RUN) {
+        if (settings_of(run)->verbose && hp_way_why_no_rdma(run->member))
+            hp_run_note(run, HP_TOPIC(LINKS, 1), "not using RDMA: %s", hp_way_why_no_rdma(run->member));
         run->state = HP_RUN_SENT;
         hp_run_enter(run, HP__PHASE__IN_SPAWN);
         run->start_due = true;

@@ -19,7 +19,7 @@ static const char *state_of(const struct hp_member *member)
 
 const char *hp_leg_transport(const struct hp_leg *leg)
 {
-    return !leg ? "none" : leg->is_session ? "ssh" : "tcp";
+    return leg ? hp_transport_name(leg->transport) : "none";
 }
 
 static void add_subtree(Hp__Status *status, const struct hp_member *member, int32_t parent)
@@ -32,6 +32,8 @@ static void add_subtree(Hp__Status *status, const struct hp_member *member, int3
         host->host = member->host;
         host->parent = parent;
         host->transport = (char *)hp_leg_transport(member->uplink);
+        host->has_rdma = member->contact->rdma != NULL;
+        host->no_rdma = (char *)hp_way_why_no_rdma(member);
         host->state = (char *)state_of(member);
         host->relay = member->shares_home || member->named_relay;
         host->login_by = member->session ? member->session->holder->host : "";

@@ -116,6 +116,14 @@ static void sync_with_origin(struct hp_seat *seat, const Hp__Sync *sync)
         say_leaving(seat);
 }
 
+static void tell_rdma_ports(struct hp_seat *seat, const Hp__Listen *listen)
+{
+    Hp__RdmaPorts *ports = seat->node->io.listen(seat->node->io.context, listen);
+
+    hp_seat_tell(seat, 0, HP_MESSAGE(RDMA_PORTS, rdma_ports, ports));
+    hp_message_free(ports);
+}
+
 static void obey(struct hp_seat *seat, const struct hp_frame *frame, const Hp__Message *message)
 {
     switch (message->body_case) {
@@ -133,6 +141,9 @@ static void obey(struct hp_seat *seat, const struct hp_frame *frame, const Hp__M
         break;
     case HP__MESSAGE__BODY_ANSWER:
         hp_login_introduced(seat->node->origin, frame->id, message->answer);
+        break;
+    case HP__MESSAGE__BODY_LISTEN:
+        tell_rdma_ports(seat, message->listen);
         break;
     case HP__MESSAGE__BODY_RETIRE:
         hp_node_retire(seat->node, message->retire->force);

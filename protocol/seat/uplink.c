@@ -21,11 +21,9 @@ static void park(struct hp_uplink *uplink)
 
 static void take_seat(struct hp_uplink *uplink, struct hp_seat *seat, const Hp__Join *join)
 {
-    /* An SSH channel is kept as a spare: another would cost a login. */
-    if (seat->uplink && seat->uplink != uplink && seat->uplink->over_ssh)
+    /* The origin drops it after the Welcome. Closed from here, it could look like a fault. */
+    if (seat->uplink && seat->uplink != uplink)
         park(seat->uplink);
-    else if (seat->uplink && seat->uplink != uplink)
-        hp_uplink_free(seat->uplink);
     uplink->seat = seat;
     uplink->ticket->used = true;
     seat->uplink = uplink;
@@ -104,6 +102,7 @@ void hp_uplink_beat(struct hp_uplink *uplink)
         bool silent = hp_link_beat(uplink->link, now, 0) == HP__REPORT__HEALTH__SILENT;
         uplink->seat->answered_at = now - (silent ? hp_link_cut_for(uplink->link, now) : 0);
     } else if (!uplink->over_ssh && now - uplink->parked_at >= JOIN_WITHIN) {
+        /* An SSH channel is kept as a spare: another would cost a login. */
         hp_uplink_free(uplink);
     }
 }

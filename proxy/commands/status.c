@@ -2,6 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "proxy/display/groups.h"
 #include "proxy/json.h"
 #include "proxy/status_json.h"
 #include "proxy/survey.h"
@@ -13,6 +14,32 @@ static void draw_branches(const Hp__Status *status, const bool *is_last, int32_t
         return;
     draw_branches(status, is_last, status->hosts[index]->parent, false);
     fputs(own ? (is_last[index] ? "└─ " : "├─ ") : (is_last[index] ? "   " : "│  "), stdout);
+}
+
+static int compare_reasons(size_t a, size_t b, void *item)
+{
+    const Hp__Status *status = item;
+
+    return strcmp(status->hosts[a]->no_rdma, status->hosts[b]->no_rdma);
+}
+
+static void show_reason(size_t first, const char *hosts, size_t count, void *item)
+{
+    const Hp__Status *status = item;
+
+    (void)count;
+    if (*status->hosts[first]->no_rdma)
+        printf("no RDMA to %s: %s\n", hosts, status->hosts[first]->no_rdma);
+}
+
+static void explain_lack_of_rdma(const Hp__Status *status)
+{
+    struct hp_strings hosts = { 0 };
+
+    for (size_t i = 0; i < status->n_hosts; i++)
+        hp_strings_add(&hosts, status->hosts[i]->host);
+    hp_groups_show(&hosts, compare_reasons, show_reason, (void *)status);
+    hp_strings_free(&hosts);
 }
 
 static void draw_tree(const Hp__Status *status)
@@ -36,6 +63,7 @@ static void draw_tree(const Hp__Status *status)
             printf(", %u command%s", host->commands, host->commands == 1 ? "" : "s");
         puts(host->relay ? "" : ", leaf only");
     }
+    explain_lack_of_rdma(status);
     free(has_child);
     free(is_last);
 }

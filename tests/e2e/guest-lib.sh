@@ -27,3 +27,6 @@ plug_in() { as-root ip link set "port$1" up; }
 # delete_device N, add_device N. The first returns only once every process has let go of the device.
 delete_device() { as-root rdma link delete "rxe$1"; }
 add_device() { as-root rdma link add "rxe$1" type rxe netdev "node$1"; }
+
+# status_shows REGEX: whether a line of `hproxy status` matches. In the guest, this is much cheaper than jq.
+status_shows() { grep -qE "$1" <<<"$(hproxy status)"; }

@@ -1,0 +1,135 @@
+# shellcheck shell=bash
+# Links ride RDMA where it works, and leave it without losing a byte where it does not.
+. "${BASH_SOURCE%/*}/guest-lib.sh"
+
+readonly far=10.77.0.2
+export HPROXY_NODE=10.77.0.1
+
+# link_is HOST TRANSPORT
+link_is() { status_shows "$1 +up +$2 "; }
+
+# expect_reason HOST REGEX: HOST works, but not over RDMA, and both status and -v say why.
+expect_reason() {
+    wait_until status_shows "^no RDMA to $1: .*$2"
+    capture hproxy -v "$1" echo works
+    expect_stdout works
+    expect_stderr_match "not using RDMA: .*$2"
+    not link_is "$1" rdma
+}
+
+# Bytes flow through a command on the far node and back, until finish_stream.
+start_stream() {
+    random_file block 30000
+    touch echoed
+    for ((n = 0; ; n++)); do
+        echo $n && cat block
+        [[ ! -e enough ]] || break
+        until (($(stat -c %s echoed) >= (n - 4) * 30000)); do sleep 0.1; done
+    done | tee sent | hproxy "$far" cat >>echoed &
+    stream=$!
+}
+
+has_echoed() { (($(stat -c %s echoed) > $1)); }
+
+# stream_goes_on_over TRANSPORT. More comes back than was under way.
+stream_goes_on_over() {
+    wait_until link_is $far "$1"
+    wait_until has_echoed $(($(stat -c %s echoed) + 200000))
+    link_is $far "$1"
+}
+
+finish_stream() {
+    touch enough
+    wait "$stream"
+    cmp sent echoed
+}
+
+bed guest 4 120
+
+test_a_tree_two_deep_runs_over_rdma() {
+    local deep before
+    export HPROXY_FANOUT=2
+    hproxy up '10.77.0.[2-4]'
+    for node in 2 3 4; do wait_until link_is 10.77.0.$node rdma; done
+    deep=$(tree '.hosts[] | select(.depth == 2 and .no_rdma == null).host')
+    drop_packets 'ip protocol tcp'
+
+    # shellcheck disable=SC2016
+    expect_output "$(lines 10.77.0.{2,3,4})" bash -c 'hproxy run "10.77.0.[2-4]" printenv HPROXY_NODE | cut -d " " -f 2 | sort'
+    random_file data 4000000
+    before=$(counter "${deep##*.}" sent_pkts)
+    hproxy "$deep" cat "$scratch/data" | cmp data
+    # A packet holds at most 1024 bytes, and the stream crosses a relay.
+    (($(counter "${deep##*.}" sent_pkts) - before > 3900 && $(counter 1 rcvd_pkts) > 3900))
+    expect_equal 'messages that found no slot' 0 "$(cat /sys/class/infiniband/*/ports/1/hw_counters/rcvd_rnr_err | sort -u)"
+}
+
+bed guest 2 120
+
+# The SSH channel is left out, since between local agents no fault can cut it.
+test_a_stream_outlives_the_fabric_the_ethernet_and_the_device() {
+    export HPROXY_TRANSPORT=rdma,tcp
+    start_stream
+    stream_goes_on_over rdma
+
+    cut_rdma 2
+    stream_goes_on_over tcp
+    status_shows "^no RDMA to $far: "
+    pass_packets
+    cut_tcp 2
+    stream_goes_on_over rdma
+    pass_packets
+
+    delete_device 2 &
+    local deleting=$!
+    stream_goes_on_over tcp
+    wait_until gone $deleting
+    add_device 2
+    stream_goes_on_over rdma
+    finish_stream
+}
+
+test_rdma_stands_in_for_a_preferred_tcp() {
+    export HPROXY_TRANSPORT=tcp,rdma
+    start_stream
+    stream_goes_on_over tcp
+    cut_tcp 2
+    stream_goes_on_over rdma
+    pass_packets
+    stream_goes_on_over tcp
+    finish_stream
+}
+
+test_a_low_limit_on_locked_memory_means_tcp() {
+    ulimit -l "$1"
+    hproxy up $far
+    expect_reason $far "on 10.77.0.1, which dials it, locked memory is limited to $1 KiB"
+    link_is $far tcp
+    expect_failure "over rdma, .*locked memory is limited to $1 KiB" hproxy --transport=rdma $far true
+}
+variants test_a_low_limit_on_locked_memory_means_tcp 0 64
+
+test_a_soft_limit_hinders_no_link_and_commands_keep_it() {
+    ulimit -Sl 64
+    expect_output 64 hproxy --transport=rdma $far ulimit -l
+}
+
+test_a_host_without_the_libraries_uses_tcp() {
+    as-root mount --bind /dev/null "$(realpath /usr/lib/*/librdmacm.so.1)"
+    hproxy up $far
+    expect_reason $far 'cannot load .*librdmacm'
+    link_is $far tcp
+}
+
+bed guest 4 120
+
+test_each_host_gives_its_own_reason() {
+    hproxy up --transport=tcp '10.77.0.[2-4]'
+    prlimit --pid "$(host_field 10.77.0.2 pid)" --memlock=65536
+    drop_packets 'iifname node3 udp dport 4791 ip length > 600'
+    unplug 4
+    hproxy up '10.77.0.[2-4]'
+    expect_reason 10.77.0.2 '[0-9]: locked memory is limited to 64 KiB'
+    expect_reason 10.77.0.3 '(does not acknowledge|no answer)'
+    expect_reason 10.77.0.4 'port rxe4/1 is down'
+}
