@@ -19,3 +19,8 @@ foreach(source ${unit_sources})
   add_test(NAME ${name} COMMAND test-${name})
 endforeach()
 target_compile_definitions(test-troubleshooting PRIVATE HP_SOURCE_FOLDER="${PROJECT_SOURCE_DIR}")
+
+if(TARGET rdma-code)
+  add_executable(rdma-speed speed/rdma.c)
+  target_link_libraries(rdma-speed PRIVATE agent system protocol PkgConfig::PROTOBUF_C)
+endif()
