@@ -46,7 +46,8 @@ static const char *parse_bootstrap(const struct hp_setting *setting, const char 
 static const char *parse_transports(const struct hp_setting *setting, const char *text, void *value)
 {
     (void)setting;
-    return hp_transports_parse(value, text) ? NULL : "auto, or a list of rdma, tcp and ssh, each at most once";
+    return hp_transports_parse(value, text) ? NULL
+                                            : "auto, or a list of rdma, tcp and ssh, each at most once";
 }
 
 /* Reads digits, and returns what follows them; NULL if there are none or they exceed `most`. */

@@ -10,7 +10,7 @@
 struct hp_connection;
 
 struct hp_connection *hp_connection_over(struct hp_conduit *conduit); /* Takes it. */
-struct hp_connection *hp_connection_new(int fd); /* Over a socket, which it takes. */
+struct hp_connection *hp_connection_new(int fd);                      /* Over a socket, which it takes. */
 /* Only for one that carries no link; otherwise free the link. Accepts NULL. */
 void hp_connection_free(struct hp_connection *connection);
 

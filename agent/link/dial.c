@@ -64,8 +64,8 @@ static void attempt_failed(struct attempt *attempt, Hp__Code code, const char *w
     if (code == HP__CODE__LOCAL)
         hp_fail(&dial->error, code, "%s", why);
     else
-        hp_fail(&dial->error, is_evidence || dial->over_rdma ? code : HP__CODE__LINK, "%s: %s", attempt->address,
-                why);
+        hp_fail(&dial->error, is_evidence || dial->over_rdma ? code : HP__CODE__LINK, "%s: %s",
+                attempt->address, why);
     if (++dial->failed < dial->count && !is_evidence) {
         hp_event_after(dial->stagger, 0);
         return;
@@ -164,7 +164,8 @@ static void begin_next(int unused, short what, void *item)
         connect_failed(attempt, EINVAL);
         return;
     }
-    const struct sockaddr *from = own && own->address.any.sa_family == peer.any.sa_family ? &own->address.any : NULL;
+    const struct sockaddr *from =
+        own && own->address.any.sa_family == peer.any.sa_family ? &own->address.any : NULL;
     (dial->over_rdma ? connect_by_rdma : connect_by_tcp)(attempt, from, &peer.any);
 }
 

@@ -98,7 +98,8 @@ static void on_connection(int listener, short what, void *item)
     if (fd < 0)
         return;
     hp_tune_socket(fd);
-    challenge(hp_socket_new(fd), &tcp_strangers, HP_MIN(MOST_STRANGERS, hp_agent.traits.soft[RLIMIT_NOFILE] / 8));
+    challenge(hp_socket_new(fd), &tcp_strangers,
+              HP_MIN(MOST_STRANGERS, hp_agent.traits.soft[RLIMIT_NOFILE] / 8));
 }
 
 static void on_rdma_connection(struct hp_conduit *conduit)
@@ -116,7 +117,8 @@ static uint16_t open_port(const struct hp_interface *interface, const struct hp_
         if (strcmp(port->ip, interface->ip) == 0 && hp_port_is_within(port->number, settings->port_range))
             return port->number;
 
-    int fd = settings->transport.merit[HP_TCP] ? hp_interface_listen(interface, settings->port_range, &number) : -1;
+    int fd = settings->transport.merit[HP_TCP] ? hp_interface_listen(interface, settings->port_range, &number)
+                                               : -1;
     if (fd < 0)
         return 0;
     struct port *port = hp_alloc(sizeof *port);
@@ -186,7 +188,8 @@ static Hp__RdmaPorts *describe_rdma_ports(const struct hp_settings *settings, st
     Hp__RdmaPorts answer = HP__RDMA_PORTS__INIT;
 
     hp_fail(error, HP__CODE__LOCAL, "no RDMA device has an IP address%s",
-            *settings->interface ? " on the interfaces that the interface setting names" : " that the agent may use");
+            *settings->interface ? " on the interfaces that the interface setting names"
+                                 : " that the agent may use");
     Hp__Failure failure = hp_error_pack(error);
     answer.addresses = addresses.at;
     answer.n_addresses = addresses.count;

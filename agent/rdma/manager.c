@@ -74,6 +74,7 @@ bool hp_manager_port_is_active(struct rdma_cm_id *id, struct hp_error *error)
 
     if (ibv_query_port(id->verbs, id->port_num, &port) == 0 && port.state == IBV_PORT_ACTIVE)
         return true;
-    hp_fail(error, HP__CODE__LOCAL, "port %s/%u is down", ibv_get_device_name(id->verbs->device), id->port_num);
+    hp_fail(error, HP__CODE__LOCAL, "port %s/%u is down", ibv_get_device_name(id->verbs->device),
+            id->port_num);
     return false;
 }

@@ -93,7 +93,8 @@ static size_t send_bytes(struct hp_conduit *conduit, const uint8_t *bytes, size_
     struct stream *stream = stream_of(conduit);
     size_t sent = 0;
 
-    for (uint8_t *slot; sent < length && stream->credits > 0 && (slot = hp_queues_free_slot(&stream->queues));) {
+    for (uint8_t *slot;
+         sent < length && stream->credits > 0 && (slot = hp_queues_free_slot(&stream->queues));) {
         size_t part = HP_MIN(length - sent, HP_SLOT_SIZE - 1);
         slot[0] = (uint8_t)stream->owed;
         memcpy(slot + 1, bytes + sent, part);
@@ -189,7 +190,8 @@ static int open_queues(struct stream *stream, struct hp_error *error)
 {
     if (streams.count > MOST_STREAMS)
         return hp_fail(error, HP__CODE__LOCAL, "the agent has %d RDMA links already", MOST_STREAMS);
-    if (!hp_manager_port_is_active(stream->id, error) || hp_queues_open(&stream->queues, stream->id, error) < 0)
+    if (!hp_manager_port_is_active(stream->id, error) ||
+        hp_queues_open(&stream->queues, stream->id, error) < 0)
         return -1;
     /* Before Linux 5.1 this fails, and missing heartbeats are the first sign of a cut. */
     rdma_set_option(stream->id, RDMA_OPTION_ID, RDMA_OPTION_ID_ACK_TIMEOUT, &(uint8_t){ ACK_TIMEOUT }, 1);
@@ -225,7 +227,8 @@ static void follow_event(struct stream *stream, const struct rdma_cm_event *even
             greet(stream);
         break;
     case RDMA_CM_EVENT_REJECTED:
-        hp_fail(error, *words ? HP__CODE__LINK : HP__CODE__REFUSED, "%s", *words ? words : strerror(ECONNREFUSED));
+        hp_fail(error, *words ? HP__CODE__LINK : HP__CODE__REFUSED, "%s",
+                *words ? words : strerror(ECONNREFUSED));
         break;
     case RDMA_CM_EVENT_DISCONNECTED:
         /* A lost device says the same, so unlike TCP's goodbye it does not prove that the peer has gone. */
@@ -269,8 +272,8 @@ struct hp_conduit *hp_stream_connect(const struct sockaddr *from, const struct s
 
     stream->dialled = true;
     stream->id = hp_manager_new_id(&stream->endpoint, error);
-    if (stream->id &&
-        rdma_resolve_addr(stream->id, (struct sockaddr *)from, (struct sockaddr *)to, RESOLVES_WITHIN_MS) == 0)
+    if (stream->id && rdma_resolve_addr(stream->id, (struct sockaddr *)from, (struct sockaddr *)to,
+                                        RESOLVES_WITHIN_MS) == 0)
         return &stream->conduit;
     fail_for(error, errno);
     stream_free(stream);

@@ -63,7 +63,7 @@ void hp_heal_welcomed(struct hp_member *member, const Hp__Welcome *welcome)
         hp_timer_soon(&member->uplink->holder->timer);
     member->origin->budding -= !member->welcomed;
     member->welcomed = true;
-    member->doubted = false;
+    member->doubted = member->refused = false;
     member->uplink = leg;
     member->clock_echo = welcome->clock;
     member->clock_heard = member->origin->node->clock;
@@ -106,7 +106,8 @@ static void give_up_hopeless_dial(struct hp_member *member, struct hp_leg *dial)
 {
     if (!dial || dial == member->joining)
         return;
-    bool unproven = dial->state == HP__REPORT__STATE__OPENING && !member->ways[dial->transport].proven_address;
+    bool unproven =
+        dial->state == HP__REPORT__STATE__OPENING && !member->ways[dial->transport].proven_address;
     if (!is_usable(dial) ||
         (unproven &&
          hp_timer_reached(&member->timer, dial->made_at + member->caller->settings.connect_timeout))) {

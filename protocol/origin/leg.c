@@ -91,10 +91,27 @@ void hp_leg_closed(struct hp_leg *leg, const struct hp_error *error)
         bool credible = member->ways[HP_TCP].proven_by == leg->holder->incarnation ||
                         member->runs.count + member->held.count == 0;
         /* An RDMA port goes with its device, so its refusal says nothing of the agent. */
-        member->refused |= error->code == HP__CODE__REFUSED && credible && leg->transport == HP_TCP;
+        member->refused |=
+            error->code == HP__CODE__REFUSED && credible && !member->reachable && leg->transport == HP_TCP;
         hp_way_failed(member, leg->transport, leg->holder, error);
     }
     leg_free(leg);
+}
+
+static hp_time quiet_since(const struct hp_origin *origin, const Hp__Report *report)
+{
+    return hp_now(origin) - HP_MIN(HP_MAX(report->quiet_for, 0), hp_now(origin));
+}
+
+static void take_end(struct hp_leg *leg, const Hp__Report *report)
+{
+    struct hp_member *member = leg->member;
+    struct hp_error error = hp_error_unpack(report->failure);
+    bool was_rdma_uplink = member && leg == member->uplink && leg->transport == HP_RDMA;
+
+    hp_leg_closed(leg, &error);
+    if (was_rdma_uplink) /* An adapter gives up before missing heartbeats tell when the silence began. */
+        member->silent_since = HP_MIN(member->silent_since, quiet_since(member->origin, report));
 }
 
 static void update(struct hp_leg *leg, struct hp_member *member, const Hp__Report *report)
@@ -113,7 +130,7 @@ static void update(struct hp_leg *leg, struct hp_member *member, const Hp__Repor
     if (opened)
         leg->state = report->state;
     leg->health = report->health;
-    leg->quiet_since = hp_now(member->origin) - HP_MIN(HP_MAX(report->quiet_for, 0), hp_now(member->origin));
+    leg->quiet_since = quiet_since(member->origin, report);
     hp_reach_assess(member, false);
 }
 
@@ -122,8 +139,7 @@ void hp_leg_receive(struct hp_leg *leg, const Hp__Message *message)
     const Hp__Report *report = message->body_case == HP__MESSAGE__BODY_REPORT ? message->report : NULL;
 
     if (report && report->state == HP__REPORT__STATE__CLOSED) {
-        struct hp_error error = hp_error_unpack(report->failure);
-        hp_leg_closed(leg, &error);
+        take_end(leg, report);
     } else if (report && leg->member) {
         update(leg, leg->member, report);
     } else if (leg->member && message->body_case == HP__MESSAGE__BODY_TRAFFIC) {

@@ -353,7 +353,8 @@ void hp_leg_closed(struct hp_leg *leg, const struct hp_error *error);
 void hp_leg_receive(struct hp_leg *leg, const Hp__Message *message);
 
 /* way.c */
-void hp_ways_serve(struct hp_member *member, const struct hp_settings *settings); /* Those of its latest run. */
+void hp_ways_serve(struct hp_member *member,
+                   const struct hp_settings *settings); /* Those of its latest run. */
 void hp_ways_try_afresh(struct hp_member *member);
 /* Whether it is no use waiting for any of the transports that `merit` allows. */
 bool hp_ways_are_shut(const struct hp_member *member, const uint8_t *merit, bool out_of_time,
@@ -369,9 +370,10 @@ void hp_way_blame(struct hp_member *member, enum hp_transport transport, const s
                   const struct hp_error *error);
 void hp_way_failed(struct hp_member *member, enum hp_transport transport, const struct hp_member *dialler,
                    const struct hp_error *error);
-void hp_way_ask_for_rdma_ports(struct hp_member *member); /* If it is time to. */
+void hp_way_ask_for_rdma_ports(struct hp_member *member);                          /* If it is time to. */
 void hp_way_take_rdma_ports(struct hp_member *member, const Hp__RdmaPorts *ports); /* Accepts NULL. */
-const char *hp_way_why_no_rdma(const struct hp_member *member); /* NULL if it is in use, or still to be tried. */
+const char *
+hp_way_why_no_rdma(const struct hp_member *member); /* NULL if it is in use, or still to be tried. */
 
 /* reach.c */
 void hp_reach_assess(struct hp_member *member, bool path_changed);

@@ -15,7 +15,8 @@ static bool is_stalled(const struct hp_member *member)
     /* A connection that is accepted and then ignored proves something only at an address that has worked. */
     HP_EACH (struct hp_leg, leg, &member->legs, in_member)
         if (leg->holder->reachable && leg->health == HP__REPORT__HEALTH__STALLED &&
-            (leg->is_session || leg->state == HP__REPORT__STATE__OPEN || member->ways[leg->transport].proven_address))
+            (leg->is_session || leg->state == HP__REPORT__STATE__OPEN ||
+             member->ways[leg->transport].proven_address))
             return true;
     return false;
 }
@@ -89,6 +90,10 @@ void hp_reach_assess(struct hp_member *member, bool path_changed)
         member->sync_due = true;
         hp_place_offer(member);
         hp_timer_soon(&member->origin->timer);
+    }
+    if (path_changed) { /* A move above it may have cost it a try, or mean that the fabric is back. */
+        member->ways[HP_RDMA].failures = 0;
+        member->ways[HP_RDMA].dial_at = hp_now(member->origin);
     }
     hp_timer_soon(&member->timer);
     if (path_changed || before.reachable != member->reachable || before.stalled != member->stalled ||

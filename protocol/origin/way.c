@@ -36,7 +36,8 @@ void hp_ways_serve(struct hp_member *member, const struct hp_settings *settings)
         uint8_t merit = settings->transport.merit[i];
         bool is_fallback = member->merit[i] > 0 && (!only_call || member->held.count > 0);
         member->vetoed[i] = merit == 0 || (member->vetoed[i] && !only_call);
-        member->merit[i] = merit == 0 ? is_fallback : (uint8_t)(1 + merit + (member->vetoed[i] ? 0 : HP_TRANSPORTS));
+        member->merit[i] =
+            merit == 0 ? is_fallback : (uint8_t)(1 + merit + (member->vetoed[i] ? 0 : HP_TRANSPORTS));
     }
     if (member->reachable && !hp_way_suits(member, settings)) {
         hp_ways_try_afresh(member);
@@ -48,7 +49,9 @@ char **hp_way_addresses(const struct hp_member *member, enum hp_transport transp
 {
     bool is_rdma = transport == HP_RDMA;
 
-    *count = member->merit[transport] == 0 ? 0 : is_rdma ? member->rdma.addresses.count : member->contact->n_addresses;
+    *count = member->merit[transport] == 0 ? 0
+             : is_rdma                     ? member->rdma.addresses.count
+                                           : member->contact->n_addresses;
     return is_rdma ? member->rdma.addresses.at : member->contact->addresses;
 }
 
@@ -110,13 +113,15 @@ void hp_way_failed(struct hp_member *member, enum hp_transport transport, const 
     hp_way_blame(member, transport, dialler, error);
     way->dial_at = now(member);
     if (++way->failures >= at_once)
-        way->dial_at += member->reachable ? HP_SECOND << HP_MIN(way->failures - at_once, longest) : HP_SECOND / 2;
+        way->dial_at +=
+            member->reachable ? HP_SECOND << HP_MIN(way->failures - at_once, longest) : HP_SECOND / 2;
     HP_EACH (struct hp_run, run, &member->runs, in_member)
         if (run->state == HP_RUN_WAITING)
             hp_timer_soon(&run->timer);
 }
 
-/* Every move costs a resend, and every failure a pause. So a fabric that keeps failing is tried less often. */
+/* Every move costs a resend, and every failure a pause. So a fabric that keeps failing is tried less often.
+ */
 void hp_way_taken(struct hp_member *member, enum hp_transport transport)
 {
     struct hp_way *way = &member->ways[HP_RDMA];
@@ -142,7 +147,8 @@ void hp_way_ask_for_rdma_ports(struct hp_member *member)
     Hp__Listen listen = HP__LISTEN__INIT;
 
     if (!member->contact->rdma || member->rdma.ports_are_fresh || member->merit[HP_RDMA] == 0 ||
-        !member->reachable || !hp_timer_reached(&member->timer, HP_MAX(way->dial_at, member->rdma.not_before)))
+        !member->reachable ||
+        !hp_timer_reached(&member->timer, HP_MAX(way->dial_at, member->rdma.not_before)))
         return;
     listen.settings = request->settings;
     listen.n_settings = request->n_settings;
@@ -210,7 +216,8 @@ bool hp_ways_are_shut(const struct hp_member *member, const uint8_t *merit, bool
             return false;
     for (int i = 0; i < HP_TRANSPORTS; i++)
         if (reasons[i])
-            hp_strings_take(&parts, hp_format("over %s, %s", hp_transport_name((enum hp_transport)i), reasons[i]));
+            hp_strings_take(&parts,
+                            hp_format("over %s, %s", hp_transport_name((enum hp_transport)i), reasons[i]));
     char *text = hp_join(parts.at, parts.count, "; ");
     hp_fail(error, HP__CODE__TRANSPORT, "%s", text);
     free(text);

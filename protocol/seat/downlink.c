@@ -25,6 +25,11 @@ static hp_time now(const struct hp_downlink *downlink)
     return downlink->seat->node->timers.now;
 }
 
+static hp_time quiet_for(const struct hp_downlink *downlink)
+{
+    return downlink->link ? hp_link_quiet_for(downlink->link, now(downlink)) : 0;
+}
+
 static void downlink_free(struct hp_downlink *downlink)
 {
     hp_index_remove(&downlink->seat->downlink_index, &downlink->id);
@@ -37,13 +42,14 @@ static void downlink_free(struct hp_downlink *downlink)
     free(downlink);
 }
 
-static void report_closed(struct hp_seat *seat, uint64_t id, const struct hp_error *error)
+static void report_closed(struct hp_seat *seat, uint64_t id, const struct hp_error *error, hp_time quiet_for)
 {
     Hp__Failure failure = hp_error_pack(error);
     Hp__Report report = HP__REPORT__INIT;
 
     report.state = HP__REPORT__STATE__CLOSED;
     report.failure = &failure;
+    report.quiet_for = quiet_for;
     hp_seat_tell(seat, id, HP_MESSAGE(REPORT, report, &report));
 }
 
@@ -57,7 +63,7 @@ static void report_state(struct hp_downlink *downlink)
     }
     report.state = downlink->state;
     report.health = downlink->health;
-    report.quiet_for = downlink->link ? hp_link_quiet_for(downlink->link, now(downlink)) : 0;
+    report.quiet_for = quiet_for(downlink);
     report.address = downlink->address;
     hp_seat_tell(downlink->seat, downlink->id, HP_MESSAGE(REPORT, report, &report));
 }
@@ -72,7 +78,7 @@ static void set_health(struct hp_downlink *downlink, Hp__Report__Health health)
 
 void hp_downlink_ended(struct hp_downlink *downlink, const struct hp_error *error)
 {
-    report_closed(downlink->seat, downlink->id, error);
+    report_closed(downlink->seat, downlink->id, error, quiet_for(downlink));
     downlink_free(downlink);
 }
 
@@ -222,7 +228,7 @@ void hp_downlinks_sync(struct hp_seat *seat, const Hp__Sync *sync)
             report_state(downlink);
         } else {
             report_closed(seat, sync->downlinks[i],
-                          &(struct hp_error){ HP__CODE__LINK, "the connection closed" });
+                          &(struct hp_error){ HP__CODE__LINK, "the connection closed" }, 0);
         }
     }
     HP_EACH (struct hp_downlink, downlink, &seat->downlinks, entry)

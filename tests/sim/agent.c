@@ -89,6 +89,7 @@ static struct agent *agent_new(struct host *host)
         .random = draw,
         .retired = on_retired,
         .dial = tcp_dial,
+        .listen = rdma_listen,
         .log_in = ssh_log_in,
         .open_channel = ssh_open_channel,
         .log_out = ssh_log_out,

@@ -5,8 +5,9 @@
 
 #define ANY_KIND(a, b) (1U << (a) | 1U << (b))
 #define KIND(kind) ANY_KIND(kind, kind)
-#define CUTS ANY_KIND(ISOLATE, PART_PAIR)
-#define LINK_BREAKERS (CUTS | ANY_KIND(KILL, FORCE_OUT) | ANY_KIND(RESET_LINKS, DROP_SESSIONS))
+#define CUTS (ANY_KIND(ISOLATE, PART_PAIR) | KIND(CUT_ETHERNET)) /* Nothing needs the fabric. */
+#define LINK_BREAKERS \
+    (CUTS | KIND(CUT_FABRIC) | ANY_KIND(KILL, FORCE_OUT) | ANY_KIND(RESET_LINKS, DROP_SESSIONS))
 
 /* Retransmissions back off, so an outage is felt for up to twice its length. That halves each limit. */
 #define CONNECT_TIMEOUT (15 * HP_SECOND)
@@ -94,7 +95,8 @@ static hp_time time_cut_off(const struct host *origin, const struct host *target
 
 hp_time time_for_news(hp_time since)
 {
-    return NEWS_TRAVELS_WITHIN + 2 * hindrance(CUTS | ANY_KIND(FREEZE, DELAY), NULL, NULL, since);
+    return NEWS_TRAVELS_WITHIN +
+           2 * hindrance(CUTS | KIND(CUT_FABRIC) | ANY_KIND(FREEZE, DELAY), NULL, NULL, since);
 }
 
 static bool is_excused(const struct trial *trial, const struct host *origin, Hp__Outcome outcome)

@@ -18,7 +18,8 @@ static void strike(const struct fault *fault, struct agent *agent)
     else if (fault->kind == FREEZE)
         agent->frozen_until = HP_MAX(agent->frozen_until, now() + fault->length);
     else if (fault->kind == RESET_LINKS)
-        break_connections(agent, &tcp_service, HP__CODE__RESET);
+        break_connections(agent, agent->host->has_rdma && !one_in(3) ? &rdma_service : &tcp_service,
+                          HP__CODE__RESET);
     else if (fault->kind == DROP_SESSIONS)
         break_connections(agent, &ssh_service, HP__CODE__HUNG_UP);
     else if (fault->kind == RETIRE || fault->kind == FORCE_OUT)
@@ -28,8 +29,8 @@ static void strike(const struct fault *fault, struct agent *agent)
 static void begin(void *item)
 {
     static const char *const names[FAULT_KINDS] = {
-        "kill",           "freeze",           "isolate", "part",      "delay",
-        "reset links of", "drop sessions of", "retire",  "force out",
+        "kill",  "freeze",         "isolate",          "part",   "cut the fabric of", "cut the Ethernet of",
+        "delay", "reset links of", "drop sessions of", "retire", "force out",
     };
     const struct fault *fault = item;
 
@@ -61,7 +62,8 @@ bool fault_lies_between(const struct fault *fault, const struct host *a, const s
 {
     if (fault->kind == PART_PAIR)
         return (fault->host == a && fault->other == b) || (fault->host == b && fault->other == a);
-    return fault->kind == ISOLATE && a != b && (fault_hits(fault, a) || fault_hits(fault, b));
+    bool cuts = fault->kind == ISOLATE || fault->kind == CUT_FABRIC || fault->kind == CUT_ETHERNET;
+    return cuts && a != b && (fault_hits(fault, a) || fault_hits(fault, b));
 }
 
 static bool is_on(const struct fault *fault)
@@ -69,10 +71,11 @@ static bool is_on(const struct fault *fault)
     return fault->at <= now() && now() < fault->at + fault->length;
 }
 
-bool fault_parts(const struct host *a, const struct host *b)
+bool fault_parts(const struct host *a, const struct host *b, bool over_rdma)
 {
     HP_EACH (struct fault, fault, &faults, entry)
-        if (is_on(fault) && fault_lies_between(fault, a, b))
+        if (is_on(fault) && fault_lies_between(fault, a, b) &&
+            fault->kind != (over_rdma ? CUT_ETHERNET : CUT_FABRIC))
             return true;
     return false;
 }

@@ -8,6 +8,8 @@ enum fault_kind {
     FREEZE,
     ISOLATE,
     PART_PAIR,
+    CUT_FABRIC,
+    CUT_ETHERNET,
     DELAY,
     RESET_LINKS,
     DROP_SESSIONS,
@@ -34,5 +36,5 @@ bool fault_hits(const struct fault *fault, const struct host *host);
 bool fault_lies_between(const struct fault *fault, const struct host *a, const struct host *b);
 
 /* The state of the network now. */
-bool fault_parts(const struct host *a, const struct host *b);
+bool fault_parts(const struct host *a, const struct host *b, bool over_rdma);
 hp_time fault_delay(const struct host *a, const struct host *b);

@@ -1,4 +1,4 @@
-/* Connections as kernels keep them, and the two services that agents reach over them. */
+/* Connections as kernels keep them, and the services that agents reach over them. */
 #pragma once
 
 #include "tests/sim/world.h"
@@ -47,7 +47,8 @@ void socket_close(struct socket *socket); /* May be repeated within one event. *
 Hp__Code client_accept(struct connection *connection);
 
 /* tcp.c */
-extern const struct service tcp_service;
+extern const struct service tcp_service, rdma_service;
+Hp__RdmaPorts *rdma_listen(void *context, const Hp__Listen *order);
 void tcp_dial(void *context, struct hp_link *link, const Hp__Dial *order);
 void tcp_shake_hands(struct socket *socket, uint64_t ticket_id, const char *address);
 

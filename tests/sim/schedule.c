@@ -45,6 +45,26 @@ static void vary_hosts(void)
     }
 }
 
+static void vary_fabric(void)
+{
+    size_t without_one_in = 1 + random_below(12);
+
+    for (struct host *host = world.hosts; host < world.hosts + world.host_count; host++) {
+        host->has_rdma = !one_in(without_one_in);
+        if (!host->has_rdma)
+            narrate("%s has no RDMA device", host->name);
+    }
+}
+
+static void vary_order_of_transports(void)
+{
+    static const char *const orders[] = { "tcp,rdma,ssh", "tcp,ssh", "rdma,ssh,tcp", "ssh,tcp,rdma" };
+    const char *order = orders[random_below(HP_COUNT(orders))];
+
+    hp_strings_take(&world.settings, hp_format("transport=%s", order));
+    narrate("transport=%s", order);
+}
+
 static void vary_settings(void)
 {
     world.busy_percent = one_in(3) ? 30 : 0;
@@ -166,7 +186,8 @@ static void plan_fault(hp_time span, bool in_storm)
 
     fault.host = random_host();
     fault.at = random_moment(span);
-    if (fault.kind == FREEZE || fault.kind == ISOLATE || fault.kind == PART_PAIR)
+    if (fault.kind == FREEZE || fault.kind == ISOLATE || fault.kind == PART_PAIR ||
+        fault.kind == CUT_FABRIC || fault.kind == CUT_ETHERNET)
         fault.length = in_storm ? random_time(1, 7 * HP_SECOND) : random_outage();
     if (fault.kind == PART_PAIR)
         fault.other = random_host();
@@ -177,7 +198,7 @@ static void plan_fault(hp_time span, bool in_storm)
     if (fault.kind != PART_PAIR && fault.kind != KILL && fault.kind != FORCE_OUT && one_in(12))
         fault.host = NULL;
     bool strikes_origin = fault_hits(&fault, world.hosts) && fault.kind != PART_PAIR && fault.kind != DELAY &&
-                          fault.kind != RESET_LINKS;
+                          fault.kind != RESET_LINKS && fault.kind != CUT_FABRIC;
     if (!(in_storm && strikes_origin) && (fault.kind != PART_PAIR || fault.host != fault.other))
         fault_add(fault);
 }
@@ -196,14 +217,20 @@ void schedule_play(uint64_t seed, size_t hosts, struct figures *figures)
     world.chance = seed;
     size_t usual_hosts = 2 + random_below(one_in(20) ? 120 : 20);
     hp_time span = random_time(1, 30) * HP_SECOND;
-    bool is_drill = one_in(8), is_storm = one_in(3);
+    bool is_drill = one_in(8), is_failover = !is_drill && one_in(16), is_storm = one_in(3);
 
     schedule_build_hosts(hosts ? hosts : usual_hosts);
     vary_hosts();
+    if (one_in(2))
+        vary_fabric();
     vary_settings();
     if (is_drill) {
         drill_plan();
+    } else if (is_failover) {
+        failover_plan();
     } else {
+        if (one_in(6))
+            vary_order_of_transports();
         plan_calls(span);
         for (size_t left = random_below(is_storm ? 60 : one_in(4) ? 16 : 6); left > 0; left--)
             plan_fault(span, is_storm);
@@ -211,6 +238,8 @@ void schedule_play(uint64_t seed, size_t hosts, struct figures *figures)
     schedule_play_out();
     if (is_drill)
         drill_judge(figures);
+    if (is_failover)
+        failover_judge();
 }
 
 void schedule_play_without_faults(size_t hosts)

@@ -20,3 +20,7 @@ void schedule_play_out(void);
 /* drill.c */
 void drill_plan(void);
 void drill_judge(struct figures *figures);
+
+/* failover.c */
+void failover_plan(void);
+void failover_judge(void);

@@ -1,4 +1,5 @@
-/* TCP as far as it matters: bounded buffers, retransmission with back-off, FIN and RST. */
+/* TCP as far as it matters: bounded buffers, retransmission with back-off, FIN and RST. An RDMA
+ * connection differs in two ways: it soon gives up, and its end is never told from a reset. */
 #include <stdlib.h>
 
 #include "tests/sim/fault.h"
@@ -7,7 +8,18 @@
 #define FIRST_RETRANSMISSION (200 * HP_MILLISECOND)
 #define LONGEST_BACK_OFF (120 * HP_SECOND)
 #define KERNEL_CONNECTS_FOR (127 * HP_SECOND)
+#define ADAPTER_BACKS_OFF_TO (800 * HP_MILLISECOND)
 enum { BUFFER_SIZE = 256 << 10 };
+
+static bool is_rdma(const struct socket *socket)
+{
+    return socket->connection->service == &rdma_service;
+}
+
+static bool is_cut(const struct socket *socket)
+{
+    return fault_parts(socket->host, socket->peer->host, is_rdma(socket));
+}
 
 static void transmit(struct socket *socket)
 {
@@ -53,6 +65,10 @@ static void retransmit_later(struct socket *socket)
     hp_time first = connecting ? HP_SECOND : FIRST_RETRANSMISSION;
 
     socket->back_off = HP_MIN(HP_MAX(2 * socket->back_off, first), LONGEST_BACK_OFF);
+    if (is_rdma(socket) && !connecting && socket->back_off >= ADAPTER_BACKS_OFF_TO) {
+        hp_buffer_free(&socket->unsent);
+        hear(socket, HP__CODE__LINK);
+    }
     if (connecting && hp_timer_reached(&socket->transit, connection->connect_by))
         hear(socket, HP__CODE__CONNECT);
     else
@@ -92,7 +108,7 @@ static void on_transit(void *item)
 
     if (socket->said && (socket->peer->said || connection->stage != ACCEPTED)) {
         connection_free(connection);
-    } else if (connection->filtered || fault_parts(socket->host, socket->peer->host)) {
+    } else if (connection->filtered || is_cut(socket)) {
         retransmit_later(socket);
     } else {
         socket->back_off = 0;
@@ -231,6 +247,8 @@ void socket_close(struct socket *socket)
     socket->said = socket->unread.length > 0 ? HP__CODE__RESET : HP__CODE__HUNG_UP;
     if (socket->said == HP__CODE__RESET)
         hp_buffer_free(&socket->unsent);
+    if (is_rdma(socket))
+        socket->said = HP__CODE__RESET;
     hp_buffer_free(&socket->unread);
     socket->link = NULL;
     hp_list_remove(&socket->entry);
@@ -250,8 +268,8 @@ static bool kernel_answers(void *carrier)
 {
     const struct socket *socket = carrier;
 
-    return socket->connection->stage != CONNECTING && socket->back_off == 0 &&
-           !fault_parts(socket->host, socket->peer->host);
+    return socket->connection->stage != CONNECTING && socket->back_off == 0 && !is_cut(socket) &&
+           (socket->flowing || !is_rdma(socket));
 }
 
 void socket_carry(struct socket *socket, struct hp_link *link)

@@ -54,11 +54,13 @@ static void report_answer(const struct connection *connection, struct session *s
 {
     char address[32], *addresses[] = { address };
     Hp__Contact contact = session->contact;
+    Hp__RdmaPorts unopened = HP__RDMA_PORTS__INIT;
     Hp__Answer answer = HP__ANSWER__INIT;
 
     snprintf(address, sizeof address, "%zu:%u", connection->far.host->index, contact.pid);
     contact.addresses = addresses;
     contact.n_addresses = HP_COUNT(addresses);
+    contact.rdma = connection->far.host->has_rdma ? &unopened : NULL;
     answer.own_host = is_to_own_host(connection);
     answer.contact = answer.own_host ? NULL : &contact;
     answer.shares_home = connection->near.host->shares_home && connection->far.host->shares_home;

@@ -1,4 +1,4 @@
-/* An agent's port. Its address is HOST-INDEX:PID. */
+/* An agent's ports, for TCP and for RDMA. The address of both is HOST-INDEX:PID. */
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -33,7 +33,10 @@ static Hp__Code accept_dial(struct connection *connection)
     const struct dial *dial = connection->state;
     struct agent *agent = agent_with_pid(connection->far.host, dial->pid);
 
-    if (!agent || connection->far.host->firewall == REJECTS_ALL_BUT_SSH)
+    if (connection->service == &rdma_service && !connection->near.host->has_rdma)
+        return HP__CODE__LOCAL;
+    if (!agent ||
+        (connection->service == &tcp_service && connection->far.host->firewall == REJECTS_ALL_BUT_SSH))
         return HP__CODE__REFUSED;
     socket_give(&connection->far, agent);
     return HP__CODE__NONE;
@@ -47,18 +50,35 @@ static void greeted(struct socket *socket)
 }
 
 const struct service tcp_service = { .accept = accept_dial, .greeted = greeted };
+const struct service rdma_service = { .accept = accept_dial, .greeted = greeted };
+
+Hp__RdmaPorts *rdma_listen(void *context, const Hp__Listen *order)
+{
+    const struct agent *agent = context;
+    char address[32], *addresses[] = { address };
+    Hp__RdmaPorts ports = HP__RDMA_PORTS__INIT;
+
+    (void)order;
+    if (!agent->host->has_rdma)
+        violation("%s has no device, but was asked for its RDMA ports", agent->host->name);
+    snprintf(address, sizeof address, "%zu:%u", agent->host->index, agent->pid);
+    ports.addresses = addresses;
+    ports.n_addresses = HP_COUNT(addresses);
+    return hp_message_copy(&ports);
+}
 
 void tcp_dial(void *context, struct hp_link *link, const Hp__Dial *order)
 {
     struct agent *agent = context;
     struct dial *dial = hp_alloc(sizeof *dial);
     struct host *host = &world.hosts[strtoul(order->contact->addresses[0], NULL, 10)];
-    struct connection *connection = connection_new(&tcp_service, dial, agent->host, host);
+    struct connection *connection =
+        connection_new(order->rdma ? &rdma_service : &tcp_service, dial, agent->host, host);
 
     dial->ticket_id = order->contact->ticket;
     dial->pid = order->contact->pid;
     snprintf(dial->address, sizeof dial->address, "%s", order->contact->addresses[0]);
-    connection->filtered = host->firewall == DROPS_ALL_BUT_SSH;
+    connection->filtered = !order->rdma && host->firewall == DROPS_ALL_BUT_SSH;
     connection->set_up_time = HP_MILLISECOND;
     socket_give(&connection->near, agent);
     socket_carry(&connection->near, link);

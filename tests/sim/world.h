@@ -13,7 +13,7 @@ struct host {
     char name[24];
     hp_time clock_offset;
     enum firewall firewall;
-    bool shares_home;
+    bool shares_home, has_rdma;
     struct hp_list agents; /* Those alive. All but the last have retired. */
 };
 
