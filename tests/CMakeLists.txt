@@ -21,6 +21,6 @@ endforeach()
 target_compile_definitions(test-troubleshooting PRIVATE HP_SOURCE_FOLDER="${PROJECT_SOURCE_DIR}")
 
 if(TARGET rdma-code)
-  add_executable(rdma-speed speed/rdma.c)
+  add_executable(rdma-speed speed/rdma_speed.c)
   target_link_libraries(rdma-speed PRIVATE agent system protocol PkgConfig::PROTOBUF_C)
 endif()

@@ -169,8 +169,8 @@ struct hp_strings hp_ports_open(const struct hp_settings *settings, const char *
 
 static struct hp_strings open_rdma_ports(const struct hp_settings *settings, struct hp_error *error)
 {
-    const struct hp_rdma_module *rdma = hp_rdma_load(error);
     struct hp_interfaces interfaces = choose_interfaces(settings, "");
+    const struct hp_rdma_module *rdma = interfaces.count > 0 ? hp_rdma_load(error) : NULL;
     struct hp_strings addresses = { 0 };
 
     for (size_t i = 0; rdma && i < interfaces.count && addresses.count < HP_MOST_ADDRESSES; i++) {

@@ -90,10 +90,11 @@ void hp_way_blame(struct hp_member *member, enum hp_transport transport, const s
                         ? hp_format("on %s, which dials it, %s", dialler->host, error->why)
                         : hp_strdup(error->why);
 
+    hp_make_printable(trouble);
     if (transport == HP_RDMA && (!way->trouble || strcmp(way->trouble, trouble) != 0))
         hp_note(member->origin, member->host, &member->runs, "not using RDMA: %s", trouble);
     free(way->trouble);
-    way->trouble = hp_make_printable(trouble);
+    way->trouble = trouble;
     way->unanswered = error->code == HP__CODE__CONNECT;
     if (transport != HP_RDMA)
         return;

@@ -47,21 +47,28 @@ finish_stream() {
 bed guest 4 120
 
 test_a_tree_two_deep_runs_over_rdma() {
-    local deep before
+    local origin deep before node
     export HPROXY_FANOUT=2
     hproxy up '10.77.0.[2-4]'
     for node in 2 3 4; do wait_until link_is 10.77.0.$node rdma; done
-    deep=$(tree '.hosts[] | select(.depth == 2 and .no_rdma == null).host')
+    read -r origin deep < <(tree '"\(.pid) \(.hosts[] | select(.depth == 2 and .no_rdma == null).host)"')
     drop_packets 'ip protocol tcp'
 
-    # shellcheck disable=SC2016
-    expect_output "$(lines 10.77.0.{2,3,4})" bash -c 'hproxy run "10.77.0.[2-4]" printenv HPROXY_NODE | cut -d " " -f 2 | sort'
-    random_file data 4000000
+    # shellcheck disable=SC2016 # Each rank expands it.
+    expect_output "$(lines 10.77.0.{2,3,4})" hproxy launch --hosts '10.77.0.[2-4]' --ppn 1 \
+        sh -c 'all=$(hproxy oob gather "$HPROXY_NODE"); [ "$HPROXY_NODE" != "$0" ] || echo "$all"' "$deep"
+    random_file data 3000000
     before=$(counter "${deep##*.}" sent_pkts)
     hproxy "$deep" cat "$scratch/data" | cmp data
     # A packet holds at most 1024 bytes, and the stream crosses a relay.
-    (($(counter "${deep##*.}" sent_pkts) - before > 3900 && $(counter 1 rcvd_pkts) > 3900))
+    (($(counter "${deep##*.}" sent_pkts) - before > 2900 && $(counter 1 rcvd_pkts) > 2900))
     expect_equal 'messages that found no slot' 0 "$(cat /sys/class/infiniband/*/ports/1/hw_counters/rcvd_rnr_err | sort -u)"
+
+    # A relay learns of the origin's death, though RDMA does not tell a close from a lost device.
+    hproxy "$deep" "echo \$\$ >$scratch/pid; exec sleep 600" 2>/dev/null &
+    wait_until test -s pid
+    kill -KILL "$origin"
+    wait_until gone "$(<pid)"
 }
 
 bed guest 2 120
@@ -108,11 +115,6 @@ test_a_low_limit_on_locked_memory_means_tcp() {
     expect_failure "over rdma, .*locked memory is limited to $1 KiB" hproxy --transport=rdma $far true
 }
 variants test_a_low_limit_on_locked_memory_means_tcp 0 64
-
-test_a_soft_limit_hinders_no_link_and_commands_keep_it() {
-    ulimit -Sl 64
-    expect_output 64 hproxy --transport=rdma $far ulimit -l
-}
 
 test_a_host_without_the_libraries_uses_tcp() {
     as-root mount --bind /dev/null "$(realpath /usr/lib/*/librdmacm.so.1)"

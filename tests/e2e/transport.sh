@@ -53,7 +53,12 @@ conform() {
 
 bed guest 2
 
-test_rdma_conforms() { HPROXY_NODE=10.77.0.1 conform rdma 10.77.0.2; }
+test_rdma_conforms_even_under_a_low_soft_limit() {
+    export HPROXY_NODE=10.77.0.1
+    ulimit -Sl 64
+    expect_output 64 hproxy --transport=rdma 10.77.0.2 ulimit -l
+    conform rdma 10.77.0.2
+}
 
 bed local
 
