@@ -90,6 +90,8 @@ static int status_of(const struct hp_display *display, const Hp__Result *result)
 {
     if (!result->failure)
         return result->signal != 0 ? HP_EXIT_SIGNAL + (int)result->signal : (int)result->status;
+    if (result->failure->code == HP__CODE__PROGRAM && result->status != 0) /* Its loader's. */
+        return (int)result->status;
     if (result->failure->code == HP__CODE__CANCELLED && display->interrupted)
         return HP_EXIT_SIGNAL + display->interrupted;
     return result->failure->code == HP__CODE__TIMEOUT ? HP_EXIT_TIMEOUT : HP_EXIT_FAILURE;

@@ -180,6 +180,7 @@ static void run_probe(struct hp_exam *exam, const char *script, bool by_ssh)
     };
 
     round.script = script;
+    round.line.program = "(doctor)";
     hp_strings_add(&round.line.words, "exec /bin/sh");
     for (size_t i = 0; i < round.line.hosts.count; i++)
         round.patients[i]->probe.asked_at = time_of_day();

@@ -213,6 +213,11 @@ test_plain_ssh_takes_hosts_in_turns_when_descriptors_are_few() {
     expect_match report 'fault +login +w\[1-12\]: [^:]*: .*Connection refused.*ok +login +n1: works' "$(<out)"
 }
 
+test_verbose_shows_each_step_once() {
+    capture doctor -v n1
+    expect_equal "logins in $(<err)" 1 "$(grep -c 'n1: sshd answers' err)"
+}
+
 test_a_login_that_has_broken_since_the_agent_started_is_found_and_the_agent_goes_on() {
     hproxy up n1,n2
     stop-sshd n1

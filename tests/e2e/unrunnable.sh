@@ -5,26 +5,26 @@
 bed local
 
 test_the_failure_names_what_is_missing() {
-    local flaw cause
+    local flaw wanted cause
     build_program
-    while read -r flaw cause; do
+    while read -r flaw wanted cause; do
         spoil "$flaw" "$flaw"
         capture hproxy run -n --exec --cwd "$flaw" n1 ./program
-        expect_status 255
+        expect_status "$wanted"
         expect_match "$flaw" "^hproxy: .* on n1\b.*: cannot run ./program: $cause" "$(tail -n 1 err)"
     done <<'END'
-missing       No such file or directory
-folder        it is a folder
-mode          it is not executable
-no-hash-bang  it is not a binary, and has no #! line
-bom           a byte order mark hides its #! line
-crlf          its #! line ends in a carriage return
-interpreter   its interpreter /opt/python9: No such file
-env           its interpreter python9: it is not on the login's PATH
-processor     it is built for another kind of processor
-loader        its loader /.*/ld-other.* is missing
-library       its shared library libanswer.so is not found
-truncated     cannot load /.*/libanswer.so: file too short
+missing       255  No such file or directory
+folder        255  it is a folder
+mode          255  it is not executable
+no-hash-bang  255  it is not a binary, and has no #! line
+bom           255  a byte order mark hides its #! line
+crlf          255  its #! line ends in a carriage return
+interpreter   255  its interpreter /opt/python9: No such file
+env           127  its interpreter python9: it is not on the login's PATH
+processor     255  it is built for another kind of processor
+loader        255  its loader /.*/ld-other.* is missing
+library       127  its shared library libanswer.so is not found
+truncated     127  cannot load /.*/libanswer.so: file too short
 END
     expect_failure "cannot enter $scratch/no: No such" hproxy run --exec n1 "$scratch/no/such/program"
     expect_failure "on n1\b.*: cannot enter $scratch/no: No such" hproxy run --exec --cwd no n1 true
