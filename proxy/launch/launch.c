@@ -7,6 +7,7 @@
 #include "proxy/fatal.h"
 #include "proxy/launch/private.h"
 #include "proxy/outlet.h"
+#include "proxy/trace/words.h"
 
 struct speaker {
     struct hp_launch *launch;
@@ -167,6 +168,8 @@ static int call_hosts(struct hp_launch *launch, struct hp_command_line *line)
 
     choose_hosts(launch, &line->hosts);
     hp_launch_send_setup(launch, &line->words, &line->env);
+    char *program = launch->options->dry_run ? NULL : hp_program_words(&line->words, true);
+    line->program = program;
     describe_call(line);
     int status = hp_call(line, &listener);
     for (size_t i = 0; i < line->hosts.count; i++) {
@@ -175,6 +178,7 @@ static int call_hosts(struct hp_launch *launch, struct hp_command_line *line)
         hp_message_free(launch->hosts[i].missing);
     }
     free(launch->hosts);
+    free(program);
     hp_launch_close_streams(launch);
     hp_meeting_close(&launch->meeting);
     hp_buffer_free(&launch->broadcast);

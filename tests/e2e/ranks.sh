@@ -218,6 +218,8 @@ test_a_lost_host_ends_the_job_by_name() {
     signal_agent KILL n2
     finish job
     expect_status 255
-    expect_stderr_match 'hproxy: agent on n2 lost'
+    expect_stderr_match 'hproxy: agent on n2 lost.*trace: '
+    test -s "$(sed -n 's/.*trace: //p' err)"
+    expect_match 'the list of commands' ' sh +n\[1-2\]' "$(hproxy trace)"
     wait_until families_gone
 }
