@@ -53,11 +53,10 @@ void hp_heal_welcomed(struct hp_member *member, const Hp__Welcome *welcome)
         return;
     }
     if (leg->is_session)
-        hp_note(member->origin, member->host, &member->runs, "linked to %s over the ssh channel",
-                leg->holder->host);
+        hp_member_note(member, HP_TOPIC(LINKS, 1), "linked to %s over the ssh channel", leg->holder->host);
     else
-        hp_note(member->origin, member->host, &member->runs, "linked to %s over %s, at %s", leg->holder->host,
-                hp_transport_name(leg->transport), member->ways[leg->transport].proven_address);
+        hp_member_note(member, HP_TOPIC(LINKS, 1), "linked to %s over %s, at %s", leg->holder->host,
+                       hp_transport_name(leg->transport), member->ways[leg->transport].proven_address);
     hp_way_taken(member, leg->transport);
     if (member->uplink)
         hp_timer_soon(&member->uplink->holder->timer);
@@ -114,8 +113,7 @@ static void give_up_hopeless_dial(struct hp_member *member, struct hp_leg *dial)
         struct hp_error silence = { 0 };
         hp_fail(&silence, HP__CODE__CONNECT, "%s gets no answer", dial->holder->host);
         if (dial->transport == HP_TCP)
-            hp_note(member->origin, member->host, &member->runs, "no TCP link from %s: no answer",
-                    dial->holder->host);
+            hp_member_note(member, HP_TOPIC(LINKS, 1), "no TCP link from %s: no answer", dial->holder->host);
         hp_way_failed(member, dial->transport, dial->holder, &silence);
         hp_leg_drop(dial);
     }

@@ -72,9 +72,9 @@ static void explain_end(const struct hp_leg *leg, struct hp_member *member, cons
         if (leg == member->uplink)
             hp_way_blame(member, HP_RDMA, leg->holder, error);
     } else if (leg == member->uplink || hp_leg_is_dial(leg) || leg == member->session) {
-        hp_note(member->origin, member->host, &member->runs, "%s from %s %s: %s",
-                leg->is_session ? "the ssh session" : "the TCP link", leg->holder->host,
-                leg->state == HP__REPORT__STATE__OPENING ? "did not open" : "ended", error->why);
+        hp_member_note(member, HP_TOPIC(LINKS, 1), "%s from %s %s: %s",
+                       leg->is_session ? "the ssh session" : "the TCP link", leg->holder->host,
+                       leg->state == HP__REPORT__STATE__OPENING ? "did not open" : "ended", error->why);
     }
 }
 

@@ -249,7 +249,6 @@ void hp_leg_tell_far_end(struct hp_leg *leg, const Hp__Message *message);
 HP_PRINTF(5)
 void hp_note_about(struct hp_origin *origin, const char *host, const struct hp_list *runs,
                    struct hp_topic topic, const char *format, ...);
-#define hp_note(origin, host, runs, ...) hp_note_about(origin, host, runs, HP_TOPIC(LINKS, 1), __VA_ARGS__)
 #define hp_member_note(member, topic, ...) \
     hp_note_about((member)->origin, (member)->host, &(member)->runs, topic, __VA_ARGS__)
 HP_PRINTF(3) void hp_run_note(const struct hp_run *run, struct hp_topic topic, const char *format, ...);

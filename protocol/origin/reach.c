@@ -46,7 +46,7 @@ static void went_out_of_reach(struct hp_member *member)
     bool quiet = member->own_fault && member->uplink && !member->doubted;
 
     if (quiet)
-        hp_note(member->origin, member->host, &member->runs, "has gone quiet");
+        hp_member_note(member, HP_TOPIC(LINKS, 1), "has gone quiet");
     member->silent_since = member->act_at = HP_NEVER;
     member->cut_since = member->login_at = hp_now(member->origin);
     hp_ways_try_afresh(member);

@@ -92,7 +92,7 @@ void hp_way_blame(struct hp_member *member, enum hp_transport transport, const s
 
     hp_make_printable(trouble);
     if (transport == HP_RDMA && (!way->trouble || strcmp(way->trouble, trouble) != 0))
-        hp_note(member->origin, member->host, &member->runs, "not using RDMA: %s", trouble);
+        hp_member_note(member, HP_TOPIC(LINKS, 1), "not using RDMA: %s", trouble);
     free(way->trouble);
     way->trouble = trouble;
     way->unanswered = error->code == HP__CODE__CONNECT;

@@ -50,6 +50,9 @@ static void join_tree(struct hp_uplink *uplink, const Hp__Join *join)
     welcome.forgotten = !seat;
     welcome.epoch = join->epoch;
     hp_link_send_message(uplink->link, 0, HP_MESSAGE(WELCOME, welcome, &welcome));
+    if (seat && join->resume)
+        hp_seat_note(seat, HP_TOPIC(LINKS, 2), "the agent has moved to %s",
+                     uplink->over_ssh ? "the ssh channel" : "a new link");
 }
 
 static void on_frame(void *owner, const struct hp_frame *frame, const Hp__Message *message,
@@ -74,6 +77,7 @@ static void on_closed(void *owner, const struct hp_error *error)
     struct hp_uplink *uplink = owner;
 
     if (uplink->seat) {
+        hp_seat_note(uplink->seat, HP_TOPIC(LINKS, 1), "the agent has lost its link: %s", error->why);
         uplink->seat->closed_by = error->code;
         uplink->seat->closed_at = uplink->node->timers.now;
     }

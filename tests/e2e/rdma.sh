@@ -17,6 +17,8 @@ expect_reason() {
     not link_is "$1" rdma
 }
 
+has_echoed() { (($(stat -c %s echoed) > $1)); }
+
 # Bytes flow through a command on the far node and back, until finish_stream.
 start_stream() {
     random_file block 30000
@@ -24,12 +26,10 @@ start_stream() {
     for ((n = 0; ; n++)); do
         echo $n && cat block
         [[ ! -e enough ]] || break
-        until (($(stat -c %s echoed) >= (n - 4) * 30000)); do sleep 0.1; done
+        until has_echoed $(((n - 4) * 30000)); do sleep 0.1; done
     done | tee sent | hproxy "$far" cat >>echoed &
     stream=$!
 }
-
-has_echoed() { (($(stat -c %s echoed) > $1)); }
 
 # stream_goes_on_over TRANSPORT. More comes back than was under way.
 stream_goes_on_over() {

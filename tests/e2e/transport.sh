@@ -94,7 +94,7 @@ test_a_link_stays_on_what_all_of_its_calls_allow() {
 
 test_a_wrong_list_is_refused() {
     local list
-    for list in udp tcp,tcp auto,tcp ,; do
+    for list in udp tcp,tcp auto,tcp ','; do
         expect_failure 'must be auto, or a list of rdma, tcp and ssh' hproxy --transport=$list n1 true
     done
 }
