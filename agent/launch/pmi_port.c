@@ -4,14 +4,12 @@
 
 #include "agent/launch/private.h"
 
-enum { FAILURE_STATUS = 255 };
-
 /* MPI cannot go on without a barrier, and some libraries never look at its result. */
 static void fail_at_barrier(struct hp_local_rank *rank, const struct hp_error *failure)
 {
     char *what = hp_format("cannot pass MPI's barrier: %s", failure->why);
 
-    hp_crew_fail(rank, FAILURE_STATUS, 0, what);
+    hp_crew_fail(rank, HP_BROKEN_JOB_STATUS, 0, what);
     free(what);
 }
 
@@ -41,7 +39,8 @@ static void serve(void *item)
     }
     hp_channel_flush(channel);
     if (inbox->length > HP_LONGEST_PMI_LINE || channel->outbox.length > HP_MOST_SHARED_BY_HOST) {
-        hp_crew_fail(rank, FAILURE_STATUS, 0, "floods PMI_FD, where PMI-1 allows one short line at a time");
+        hp_crew_fail(rank, HP_BROKEN_JOB_STATUS, 0,
+                     "floods PMI_FD, where PMI-1 allows one short line at a time");
         hp_channel_close(channel);
     }
 }

@@ -15,7 +15,7 @@
 #include "system/executable.h"
 #include "system/os.h"
 
-enum { FAILURE_STATUS = 255, SIGNAL_STATUS = 128 };
+enum { SIGNAL_STATUS = 128 };
 enum { STDIN, STDOUT, STDERR, PMI, CONNECTIONS };
 
 struct connection {
@@ -87,7 +87,7 @@ static void spawn(struct hp_local_rank *rank, const struct connection *connectio
     pid_t pid = vfork();
     if (pid == 0) {
         become(rank, connections, argv, variables, &birth);
-        _exit(FAILURE_STATUS);
+        _exit(HP_BROKEN_JOB_STATUS);
     }
     /* NOLINTEND(clang-analyzer-security.insecureAPI.vfork, clang-analyzer-unix.Vfork) */
     if (pid < 0) {
@@ -131,7 +131,7 @@ static void fail_to_start(const struct hp_local_rank *rank, const struct hp_erro
 {
     char *what = hp_format("did not start: %s", error->why);
 
-    hp_crew_fail(rank, FAILURE_STATUS, 0, what);
+    hp_crew_fail(rank, HP_BROKEN_JOB_STATUS, 0, what);
     free(what);
 }
 
@@ -196,7 +196,7 @@ static void judge(struct hp_local_rank *rank, int wait_status)
     else if (status != 0)
         fail_with_status(rank, status);
     else if (rank->pmi.in_use && hp_crew.plan->n_rank_hosts > 1) /* The others would wait for it for ever. */
-        hp_crew_fail(rank, FAILURE_STATUS, 0, "exited without calling MPI_Finalize");
+        hp_crew_fail(rank, HP_BROKEN_JOB_STATUS, 0, "exited without calling MPI_Finalize");
     else
         hp_space_leave(hp_crew.space, rank->local);
 }

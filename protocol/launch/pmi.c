@@ -7,7 +7,6 @@
 
 enum {
     MOST_WORDS = 8,
-    FAILURE_STATUS = 255,
     LONGEST_MAPPING = 670, /* What MPICH has left of a 1,024-byte line, with the maxima below. */
 };
 
@@ -116,7 +115,7 @@ enum hp_pmi_outcome hp_pmi_serve(struct hp_pmi *pmi, char *line, struct hp_buffe
     struct request request = split(line);
     const char *command = field(&request, "cmd");
 
-    pmi->status = FAILURE_STATUS;
+    pmi->status = HP_BROKEN_JOB_STATUS;
     if (strcmp(command, "get") == 0) {
         get(pmi, field(&request, "key"), answer);
     } else if (strcmp(command, "put") == 0) {

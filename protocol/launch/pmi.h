@@ -5,6 +5,7 @@
 #include "protocol/launch/space.h"
 
 enum { HP_LONGEST_PMI_LINE = 2 * HP_LONGEST_VALUE };
+enum { HP_BROKEN_JOB_STATUS = 255 }; /* For a failure that has no status of its own. */
 
 /* Set the first four fields, and zero the rest. */
 struct hp_pmi {
