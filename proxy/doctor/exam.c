@@ -10,8 +10,9 @@
 #include "system/os.h"
 
 #define PATIENCE "30s"
-#define LINKS_SETTLE_WITHIN (2 * HP_SECOND)
-#define LOOK_EVERY (50 * HP_MILLISECOND)
+#define TCP_OPENS_WITHIN (2 * HP_SECOND)
+#define RDMA_IS_TRIED_WITHIN (10 * HP_SECOND)
+#define LOOK_EVERY (100 * HP_MILLISECOND)
 
 static const char probe[] = {
 #include "proxy/doctor/probe.sh.bytes"
@@ -206,10 +207,27 @@ static const Hp__Status__Host *find_link(const Hp__Status *tree, char *host)
     return found ? *found : NULL;
 }
 
-/* Returns whether each link is as good as it will get. */
-static bool look_at_links(struct hp_exam *exam)
+bool hp_link_falls_short(const struct hp_patient *patient, enum hp_transport wanted)
 {
-    bool settled = true;
+    const uint8_t *merit = patient->exam->line->config.settings.transport.merit;
+
+    for (enum hp_transport used = HP_RDMA; patient->link && used <= HP_SSH; used++)
+        if (strcmp(patient->link->transport, hp_transport_name(used)) == 0)
+            return merit[used] < merit[wanted];
+    return false;
+}
+
+static hp_time time_to_settle(const struct hp_patient *patient)
+{
+    if (hp_link_falls_short(patient, HP_RDMA) && patient->link->has_rdma && !*patient->link->no_rdma)
+        return RDMA_IS_TRIED_WITHIN;
+    return hp_link_falls_short(patient, HP_TCP) ? TCP_OPENS_WITHIN : 0;
+}
+
+/* Returns how long it is worth waiting, in all, for a better picture. */
+static hp_time look_at_links(struct hp_exam *exam)
+{
+    hp_time patience = 0;
 
     hp_message_free(exam->tree);
     exam->tree = hp_survey_tree(exam->line);
@@ -220,17 +238,17 @@ static bool look_at_links(struct hp_exam *exam)
         struct hp_patient *patient = &exam->patients[i];
         patient->link =
             has_links && has_agent(patient) ? find_link(exam->tree, exam->line->hosts.at[i]) : NULL;
-        settled &= !patient->link || strcmp(patient->link->transport, "ssh") != 0;
+        patience = HP_MAX(patience, time_to_settle(patient));
     }
-    return settled;
+    return patience;
 }
 
 /* A new link starts on whatever opens first, and moves to a better transport a little later. */
 static void await_links(struct hp_exam *exam)
 {
-    hp_time deadline = hp_clock() + LINKS_SETTLE_WITHIN;
+    hp_time began_at = hp_clock();
 
-    while (!look_at_links(exam) && hp_clock() < deadline)
+    while (began_at + look_at_links(exam) > hp_clock())
         poll(NULL, 0, hp_poll_timeout(hp_clock() + LOOK_EVERY));
 }
 

@@ -28,3 +28,6 @@ struct hp_exam {
 /* Set `line` and `program`, and zero the rest. */
 void hp_exam_conduct(struct hp_exam *exam);
 void hp_exam_free(struct hp_exam *exam);
+
+/* Whether the host's link runs over a transport that the call's settings like less than `wanted`. */
+bool hp_link_falls_short(const struct hp_patient *patient, enum hp_transport wanted);

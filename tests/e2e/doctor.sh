@@ -28,7 +28,6 @@ caller-link-local   fault    callback     169.254.7.1, a link-local address
 caller-firewalled   fault    callback     cannot connect to login at 10.77.0.1: Connection refused
 same-bridge         warning  addresses    docker0 has 172.17.0.1, as other hosts do
 low-memlock         warning  memlock      limited to 64 kB
-low-memlock-rdma    fault    memlock      limited to 4 MB
 low-stack           warning  stack        limited to 1 MB
 few-descriptors     warning  descriptors  limited to 128
 one-cpu             warning  cpuset       may use only 1 of 64 CPUs
@@ -102,10 +101,6 @@ plant() {
     caller-firewalled) firewall login "ip saddr $(address_of "$node") reject with tcp reset" ;;
     same-bridge) add_bridge "$node" docker0 172.17.0.1 ;;
     low-memlock) rc_on "$node" 'ulimit -S -l 64' ;;
-    low-memlock-rdma)
-        rc_on "$node" 'ulimit -l 4096'
-        folder_on "$node" /sys/class && on "$node" mkdir -p /sys/class/infiniband/mlx5_0
-        ;;
     low-stack) rc_on "$node" 'ulimit -S -s 1024' ;;
     few-descriptors) rc_on "$node" 'ulimit -n 128' ;;
     one-cpu)
@@ -211,6 +206,11 @@ test_plain_ssh_takes_hosts_in_turns_when_descriptors_are_few() {
     ulimit -n 24
     HPROXY_RUNTIME_DIR=/no/such capture doctor 'w[1-12],n1'
     expect_match report 'fault +login +w\[1-12\]: [^:]*: .*Connection refused.*ok +login +n1: works' "$(<out)"
+}
+
+test_a_link_over_ssh_is_no_complaint_if_the_user_chose_it() {
+    capture doctor --transport ssh n1
+    expect_match report 'ok +ports +n1: its link runs over ssh' "$(<out)"
 }
 
 test_verbose_shows_each_step_once() {

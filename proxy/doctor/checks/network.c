@@ -12,12 +12,27 @@ static struct hp_finding judge_ports(const struct hp_patient *patient)
 
     if (!link || strcmp(link->transport, "none") == 0)
         return HP_NO_FINDING;
-    if (strcmp(link->transport, "ssh") != 0)
-        return hp_ok("its agent can be reached directly");
+    if (strcmp(link->transport, "ssh") != 0 || !hp_link_falls_short(patient, HP_TCP))
+        return hp_ok("its link runs over %s", link->transport);
     return hp_warning(
         "have a range of ports opened and set port-range to it, or check the interface setting; "
         "an MPI needs open ports too",
         "its agent's ports cannot be reached, so the link runs over the slower SSH channel");
+}
+
+/* Many a login node has no adapter, and then the links to its children cannot do better. */
+static struct hp_finding judge_rdma(const struct hp_patient *patient)
+{
+    const Hp__Status__Host *link = patient->link;
+
+    if (!hp_link_falls_short(patient, HP_RDMA) || !link->has_rdma)
+        return HP_NO_FINDING;
+    if (strstr(link->no_rdma, HP_NO_RDMA_DEVICE))
+        return hp_ok("not used: %s", link->no_rdma);
+    return hp_warning(
+        "the manual's page on RDMA has the cure for each reason; set transport = tcp,ssh to do without",
+        "it has a device, but its link does not use it: %s",
+        *link->no_rdma ? link->no_rdma : "the first try has not ended");
 }
 
 /* Returns the interface on which the host has that address, or NULL. */
@@ -103,6 +118,7 @@ static struct hp_finding judge_addresses(const struct hp_patient *patient)
 
 const struct hp_check hp_network_checks[] = {
     { "ports", NULL, judge_ports, HP_NO_UNIT },
+    { "rdma", NULL, judge_rdma, HP_NO_UNIT },
     { "callback", "callback", judge_callback, HP_NO_UNIT },
     { "addresses", "address", judge_addresses, HP_NO_UNIT },
     { 0 },
