@@ -47,10 +47,15 @@ endif()
 
 set(generated ${PROJECT_BINARY_DIR}/generated)
 file(MAKE_DIRECTORY ${generated})
-add_custom_command(
-  OUTPUT ${generated}/protocol/hproxy.pb-c.c ${generated}/protocol/hproxy.pb-c.h
-  COMMAND ${PROTOC_C} --c_out=${generated} -I ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/protocol/hproxy.proto
-  DEPENDS protocol/hproxy.proto)
+file(GLOB schemas CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} protocol/*.proto)
+foreach(schema ${schemas})
+  string(REPLACE ".proto" ".pb-c" stem ${schema})
+  add_custom_command(
+    OUTPUT ${generated}/${stem}.c ${generated}/${stem}.h
+    COMMAND ${PROTOC_C} --c_out=${generated} -I ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/${schema}
+    DEPENDS ${schema})
+  list(APPEND generated_sources ${generated}/${stem}.c)
+endforeach()
 
 # Writes PATH.bytes, which a source can include as the initializer of an array.
 function(embed path)
@@ -130,7 +135,7 @@ endfunction()
 add_private(PROGRAM hproxy-topology agent/place/hwloc NEEDS hwloc)
 add_private(MODULE rdma agent/rdma NEEDS librdmacm libibverbs COMPONENT rdma)
 
-add_folder(protocol ${generated}/protocol/hproxy.pb-c.c)
+add_folder(protocol ${generated_sources})
 target_include_directories(protocol PUBLIC ${PROJECT_SOURCE_DIR})
 target_include_directories(protocol SYSTEM PUBLIC ${generated} ${PROTOBUF_C_INCLUDE_DIRS})
 add_folder(system)
