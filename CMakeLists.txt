@@ -134,6 +134,7 @@ endfunction()
 # The private programs and modules.
 add_private(PROGRAM hproxy-topology agent/place/hwloc NEEDS hwloc)
 add_private(MODULE rdma agent/rdma NEEDS librdmacm libibverbs COMPONENT rdma)
+add_private(PROGRAM hproxy-top proxy/top NEEDS ncursesw jansson LINKS proxy)
 
 add_folder(protocol ${generated_sources})
 target_include_directories(protocol PUBLIC ${PROJECT_SOURCE_DIR})

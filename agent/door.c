@@ -220,3 +220,8 @@ void hp_door_close(void)
     HP_EACH (struct visitor, visitor, &door.visitors, entry)
         send_away(visitor);
 }
+
+const struct hp_rendezvous *hp_door_rendezvous(void)
+{
+    return &door.rendezvous;
+}

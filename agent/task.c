@@ -8,12 +8,15 @@
 #include "agent/copy/unpack.h"
 #include "agent/launch/task.h"
 #include "agent/place/summary.h"
+#include "agent/sample/tasks.h"
 #include "system/os.h"
 
 static const struct hp_task tasks[] = {
     { "copy", hp_unpack_main },
     { "launch", hp_launch_main },
     { "topo", hp_topology_main },
+    { "sample", hp_sample_main },
+    { "kill", hp_kill_main },
 };
 
 const struct hp_task *hp_task_find(const char *name)

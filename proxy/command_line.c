@@ -66,7 +66,7 @@ static void take_destination(struct hp_command_line *line, const char *word)
     hp_strings_add(&line->hosts, word);
 }
 
-static void take_hosts(struct hp_command_line *line, const char *text)
+void hp_command_line_take_hosts(struct hp_command_line *line, const char *text)
 {
     struct hp_hosts hosts = { 0 };
     struct hp_error error = { 0 };
@@ -96,7 +96,7 @@ static bool take_word(struct hp_command_line *line, const char *word, bool may_b
         if (!may_be_subcommand || !take_subcommand(line, word))
             take_destination(line, word);
     } else if (subcommand && subcommand->hosts != HP_NO_HOSTS && !line->hosts_text) {
-        take_hosts(line, word);
+        hp_command_line_take_hosts(line, word);
     } else if (subcommand && subcommand->words == HP_SOME_WORDS) {
         hp_strings_add(&line->words, word);
     } else {

@@ -22,6 +22,7 @@ struct hp_command_line {
     bool force, gather, broadcast_stdin, fail_fast, exec, fresh_login;
     bool keeps_affinity; /* On this host, the command gets the caller's CPUs instead of all. */
     uint32_t window;
+    hp_time patience; /* See Request. */
     const char *output_dir;
     char *cwd;
     struct hp_strings env;
@@ -41,4 +42,5 @@ struct hp_command_line {
 };
 
 void hp_command_line_parse(struct hp_command_line *line, char **argv);
+void hp_command_line_take_hosts(struct hp_command_line *line, const char *text);
 bool hp_runs_commands(const struct hp_command_line *line);

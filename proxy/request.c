@@ -120,6 +120,7 @@ void hp_request_send(const struct hp_command_line *line, bool has_stdin, uint64_
         request.command = hp_join(line->words.at, line->words.count, " ");
     request.remote_directory = line->cwd;
     request.at_once = line->window;
+    request.patience = line->patience;
     request.fail_fast = line->fail_fast;
     request.ssh_stamp = hp_ssh_stamp(line);
     request.directory = getcwd(NULL, 0);

@@ -12,6 +12,7 @@
 #include <unistd.h>
 
 #include "agent/child.h"
+#include "agent/sample/badge.h"
 #include "agent/spawn/exec.h"
 #include "agent/spawn/sweep.h"
 #include "system/oom.h"
@@ -230,6 +231,7 @@ static bool run(const Hp__Job *job)
     struct hp_buffer early_orders = { 0 };
     struct hp_error error = { 0 };
 
+    hp_badge_write(job);
     if (hp_exec_prepare(job, &agent.passed, &error) == 0 && !is_cancelled(&early_orders))
         herd.leader = hp_exec(job, &agent.passed, &error);
     hp_fds_close(&agent.passed);
@@ -282,6 +284,7 @@ static bool take_next_job(void)
 void hp_shepherd_main(void)
 {
     prctl(PR_SET_CHILD_SUBREAPER, 1);
+    hp_badge_open();
     watch_signals();
     while (signals >= 0 && take_next_job())
         continue;

@@ -10,7 +10,7 @@
 #include "system/os.h"
 
 /* Each thread has its own list of children. */
-static void add_children(struct hp_buffer *pids, pid_t parent)
+void hp_add_children(struct hp_buffer *pids, pid_t parent)
 {
     char pattern[64];
     glob_t lists;
@@ -40,14 +40,14 @@ size_t hp_sweep(int signal, hp_spare *spare, const void *context)
     struct hp_buffer queue = { 0 }, found = { 0 };
 
     /* First list, then signal: a parent's death would move its children out of our way. */
-    add_children(&queue, getpid());
+    hp_add_children(&queue, getpid());
     for (char *rest; queue.length > 0;) {
         pid_t pid = (pid_t)strtol(hp_buffer_text(&queue), &rest, 10);
         hp_buffer_drop(&queue, pid > 0 ? (size_t)(rest - (char *)queue.bytes) : queue.length);
         if (pid <= 0 || is_zombie(pid) || hp_process_is_named(pid, "hproxy-agent") || spare(pid, context))
             continue;
         hp_buffer_add(&found, &pid, sizeof pid);
-        add_children(&queue, pid);
+        hp_add_children(&queue, pid);
     }
 
     size_t count = found.length / sizeof(pid_t);

@@ -105,6 +105,24 @@ char *hp_make_printable(char *text)
     return text;
 }
 
+/* The ranges are RFC 3629's. */
+size_t hp_character_size(const uint8_t *bytes, size_t length)
+{
+    uint8_t lead = *bytes;
+    size_t size = lead < 0x80 ? 1 : lead < 0xc2 || lead > 0xf4 ? 0 : lead < 0xe0 ? 2 : lead < 0xf0 ? 3 : 4;
+    uint8_t low = lead == 0xe0   ? 0xa0
+                  : lead == 0xf0 ? 0x90
+                                 : 0x80,
+            high = lead == 0xed   ? 0x9f
+                   : lead == 0xf4 ? 0x8f
+                                  : 0xbf;
+
+    for (size_t i = 1; i < size; i++, low = 0x80, high = 0xbf)
+        if (i == length || bytes[i] < low || bytes[i] > high)
+            return 0;
+    return size;
+}
+
 void hp_quote(struct hp_buffer *line, const char *word)
 {
     hp_buffer_add_text(line, "'");

@@ -37,6 +37,8 @@ const char *hp_plural(size_t count); /* "s" or "" */
 /* Turns control characters into spaces, so that another host's words stay one line of text. */
 char *hp_make_printable(char *text);
 
+size_t hp_character_size(const uint8_t *bytes, size_t length); /* Of the first, or 0 if it is not UTF-8. */
+
 /* Adds `word`, quoted so that sh, csh and fish all read it back unchanged. */
 void hp_quote(struct hp_buffer *line, const char *word);
 

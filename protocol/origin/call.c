@@ -136,6 +136,30 @@ static void on_closed(void *owner, const struct hp_error *error)
     hp_call_free(call);
 }
 
+static void glance_at(struct hp_call *call, const struct hp_dictionary *wanted, struct hp_member *member)
+{
+    char **hosts = call->caller->request->hosts, **host = hp_dictionary_find(wanted, member->host);
+
+    if (host && !call->by_index[host - hosts] && !member->retired && !member->dismissed)
+        hp_run_new(call, (size_t)(host - hosts), *host, member);
+}
+
+/* A glance takes a name to mean the member that has it, with whatever options that was reached. */
+static void add_glancing_runs(struct hp_call *call)
+{
+    struct hp_origin *origin = call->origin;
+    const Hp__Request *request = call->caller->request;
+    struct hp_dictionary wanted = { 0 };
+
+    for (size_t i = 0; i < request->n_hosts; i++)
+        hp_dictionary_add(&wanted, &request->hosts[i]);
+    glance_at(call, &wanted, &origin->root);
+    HP_EACH (struct hp_member, member, &origin->members, entry)
+        glance_at(call, &wanted, member);
+    for (size_t i = 0; i < request->n_hosts; i++)
+        hp_dictionary_remove(&wanted, &request->hosts[i]);
+}
+
 static void add_runs(struct hp_call *call)
 {
     struct hp_origin *origin = call->origin;
@@ -145,8 +169,11 @@ static void add_runs(struct hp_call *call)
 
     call->host_count = whole_tree ? origin->members.count + 1 : request->n_hosts;
     call->by_index = hp_alloc(call->host_count * sizeof(struct hp_run *));
+    if (request->patience > 0 && request->n_ssh_options == 0)
+        add_glancing_runs(call);
     for (; index < request->n_hosts; index++)
-        hp_run_new(call, index, request->hosts[index], NULL);
+        if (!call->by_index[index])
+            hp_run_new(call, index, request->hosts[index], NULL);
     if (whole_tree) {
         HP_EACH (struct hp_member, member, &origin->members, entry)
             hp_run_new(call, index++, member->host, member);

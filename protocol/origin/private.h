@@ -167,6 +167,7 @@ struct hp_call {
     struct hp_caller *caller;
     struct hp_link *client;
     uint64_t id;
+    hp_time answered_at; /* When a command of its last ended. */
     uint32_t window;
     struct hp_list runs;
     struct hp_list queue; /* The runs that wait for their turn. */

@@ -40,7 +40,8 @@ static void attach(struct hp_run *run, struct hp_member *member)
     run->member = member;
     hp_index_add(&member->run_index, &run->id);
     hp_list_append(&member->runs, &run->in_member, run);
-    hp_member_use(member, run->call->caller);
+    if (request_of(run)->patience == 0 || !member->welcomed) /* A glance leaves the tree as it is. */
+        hp_member_use(member, run->call->caller);
     hp_run_enter(run, HP__PHASE__IN_LINK);
 }
 
@@ -384,9 +385,9 @@ void hp_run_new(struct hp_call *call, size_t index, const char *host, struct hp_
     hp_list_append(&call->runs, &run->in_call, run);
     if (call->caller->request->at_once > 0)
         hp_list_append(&call->queue, &run->in_queue, run);
-    if (member) {
+    if (member)
         attach(run, member);
-    } else {
+    if (!member || request_of(run)->patience > 0) { /* A glance's member may ask for a new login. */
         run->name = hp_name_find(call->origin, host, call->caller);
         hp_list_append(&run->name->runs, &run->in_name, run);
     }
@@ -427,6 +428,7 @@ static void exited(struct hp_run *run, const Hp__Exit *exit)
     run->status = HP_MIN(exit->status, 255);
     run->signal = HP_MIN(exit->signal, 127);
     run->ended = true;
+    run->call->answered_at = now(run);
     run->usage = exit->usage ? hp_message_copy(exit->usage) : NULL;
     run->out_of_memory = exit->out_of_memory;
     if (exit->failure) {

@@ -51,6 +51,10 @@ void hp_status_begin(struct hp_call *call)
 {
     struct hp_origin *origin = call->origin;
 
+    if (call->caller->request->patience > 0) { /* A glance wants only the names. */
+        call->status_due = hp_now(origin);
+        return;
+    }
     call->status_due = hp_now(origin) + MEASURED_WITHIN;
     HP_EACH (struct hp_member, member, &origin->members, entry) {
         hp_list_remove(&member->in_unmeasured);

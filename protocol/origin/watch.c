@@ -55,12 +55,28 @@ void hp_watch_suspect(struct hp_run *run)
                hp_seconds(run->call->caller->settings.lost_after));
 }
 
+/* A glance waits for a login as any run does, but not for an agent. */
+static void watch_glance(struct hp_run *run, hp_time patience, struct hp_error *error)
+{
+    const struct hp_member *member = run->member;
+    hp_time suspect_after = run->call->caller->settings.suspect_after;
+
+    if (!member->reachable && hp_timer_reached(&run->timer, hp_reach_suspect_at(member, suspect_after)))
+        hp_fail(error, HP__CODE__LOST, "%s, silent for %.0f s",
+                member->stalled && member->own_fault ? "stalled" : "suspect",
+                hp_seconds(hp_now(run->call->origin) - member->silent_since));
+    else if (hp_timer_reached(&run->timer, HP_MAX(run->waiting_since, run->call->answered_at) + patience))
+        hp_fail(error, HP__CODE__TIMEOUT, "nothing came for %g s", hp_seconds(patience));
+}
+
 void hp_watch_deadlines(struct hp_run *run)
 {
     const struct hp_settings *settings = &run->call->caller->settings;
     const struct hp_member *member = run->member;
     struct hp_error error = { 0 };
 
+    if (run->call->caller->request->patience > 0 && member && member->welcomed)
+        watch_glance(run, run->call->caller->request->patience, &error);
     if (settings->timeout > 0 && hp_timer_reached(&run->timer, run->began_at + settings->timeout)) {
         struct hp_error timeout = { 0 };
         hp_fail(&timeout, HP__CODE__TIMEOUT, "not done after %g s", hp_seconds(settings->timeout));

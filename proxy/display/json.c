@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "protocol/base/text.h"
 #include "protocol/error.h"
 #include "protocol/trace/topic.h"
 #include "proxy/outlet.h"
@@ -20,24 +21,10 @@ static void put(const char *text)
     hp_outlet_queue(HP_STDOUT, text, strlen(text));
 }
 
-/* The length of the character here, if JSON takes it as it is; else 0. The ranges are RFC 3629's. */
+/* The length of the character here, if JSON takes it as it is; else 0. */
 static size_t plain_length(const uint8_t *bytes, size_t length)
 {
-    uint8_t lead = *bytes;
-    size_t size = lead < 0xc2 || lead > 0xf4 ? 0 : lead < 0xe0 ? 2 : lead < 0xf0 ? 3 : 4;
-    uint8_t low = lead == 0xe0   ? 0xa0
-                  : lead == 0xf0 ? 0x90
-                                 : 0x80,
-            high = lead == 0xed   ? 0x9f
-                   : lead == 0xf4 ? 0x8f
-                                  : 0xbf;
-
-    if (lead < 0x80)
-        return lead >= ' ' && lead != '"' && lead != '\\';
-    for (size_t i = 1; i < size; i++, low = 0x80, high = 0xbf)
-        if (i == length || bytes[i] < low || bytes[i] > high)
-            return 0;
-    return size;
+    return *bytes < ' ' || *bytes == '"' || *bytes == '\\' ? 0 : hp_character_size(bytes, length);
 }
 
 /* Returns how many bytes it took: unless `last`, it leaves what may be the start of a character. */

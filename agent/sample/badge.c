@@ -1,0 +1,51 @@
+/* The file holds "ID BEGAN-AT TEXT" and a NUL. Other releases read it too. */
+#include "agent/sample/badge.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "agent/child.h"
+#include "system/os.h"
+
+enum { BADGE_FD = HP_CHILD_FD + 1 };
+
+static int own_badge = -1;
+
+void hp_badge_open(void)
+{
+    own_badge = memfd_create("hproxy-badge", MFD_CLOEXEC);
+}
+
+void hp_badge_write(const Hp__Job *job)
+{
+    const Hp__Start *start = job->start;
+    const char *id = hp_variable(job->environment, job->n_environment, "HPROXY_PARENT");
+    char *words = hp_join(start->argv, start->n_argv, " ");
+    char *badge = hp_format("%s %" PRId64 " %s%.*s", id, hp_clock(), start->is_task ? "hproxy-" : "",
+                            HP_LONGEST_COMMAND_LINE, start->n_argv > 0 ? words : start->command);
+
+    if (pwrite(own_badge, badge, strlen(badge) + 1, 0) < 0) /* No badge is better than the last command's. */
+        hp_close(&own_badge);
+    free(badge);
+    free(words);
+}
+
+int hp_badge_read(pid_t shepherd, struct hp_badge *badge)
+{
+    struct hp_buffer file = { 0 };
+
+    hp_read_file(&file, "/proc/%d/fd/%d", shepherd, BADGE_FD);
+    char *id = hp_buffer_text(&file), *rest = strchr(id, ' ');
+    if (rest) {
+        snprintf(badge->id, sizeof badge->id, "%.*s", (int)(rest - id), id);
+        badge->began_at = strtoll(rest, &rest, 10);
+        snprintf(badge->text, sizeof badge->text, "%s", rest + (*rest == ' '));
+    }
+    int result = rest ? 0 : -1;
+    hp_buffer_free(&file);
+    return result;
+}

@@ -1,0 +1,101 @@
+#include "agent/sample/tasks.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "agent/door.h"
+#include "agent/sample/commands.h"
+#include "agent/sample/node.h"
+#include "agent/sample/process.h"
+#include "agent/sample/ranks.h"
+#include "system/os.h"
+#include "system/talk.h"
+
+/* A launcher's daemon may have started more of them from here, in a tree that our caller cannot see. */
+static void add_onward_hosts(Hp__Sample *sample)
+{
+    struct hp_talk agent = { .fd = hp_rendezvous_connect(hp_door_rendezvous(), 0) };
+    Hp__Request request = HP__REQUEST__INIT;
+
+    request.kind = HP__REQUEST__KIND__STATUS;
+    request.patience = HP_SECOND;
+    bool asked = agent.fd >= 0 && hp_talk_send(agent.fd, HP_MESSAGE(REQUEST, request, &request)) == 0;
+    Hp__Message *answer = asked ? hp_talk_receive_message(&agent, true) : NULL;
+    const Hp__Status *tree = answer && answer->body_case == HP__MESSAGE__BODY_STATUS ? answer->status : NULL;
+    for (size_t i = 0; tree && i < tree->n_hosts; i++)
+        if (tree->hosts[i]->commands > 0)
+            HP_APPEND(sample, onward_hosts, hp_strdup(tree->hosts[i]->host));
+    hp_message_free(answer);
+    hp_talk_close(&agent);
+}
+
+static bool calls_other_hosts(const Hp__Sample *sample)
+{
+    for (size_t i = 0; i < sample->n_commands; i++)
+        for (size_t j = 0; j < sample->commands[i]->n_processes; j++)
+            if (hp_is_client(sample->commands[i]->processes[j]))
+                return true;
+    return false;
+}
+
+int hp_sample_main(char **argv)
+{
+    Hp__Sample sample = HP__SAMPLE__INIT;
+
+    hp_sample_commands(&sample);
+    hp_sample_ranks(&sample, "/sys/devices/system/cpu");
+    if (argv[1])
+        sample.node = hp_sample_node();
+    sample.clock = hp_clock();
+    if (calls_other_hosts(&sample))
+        add_onward_hosts(&sample);
+    uint8_t *packed = hp_alloc(hp__sample__get_packed_size(&sample));
+    int status = hp_write_all(STDOUT_FILENO, packed, hp__sample__pack(&sample, packed)) < 0;
+    free(packed);
+    return status;
+}
+
+static bool is_among(char *const *ids, const char *id)
+{
+    while (*ids && strcmp(*ids, id) != 0)
+        ids++;
+    return *ids != NULL;
+}
+
+/* Returns whether all that still live have got it. */
+static bool signal_command(const Hp__Sample__Command *command, int signal, long rank)
+{
+    bool delivered = true;
+
+    for (size_t i = 0; i < command->n_processes; i++) {
+        const Hp__Sample__Process *process = command->processes[i];
+        if (rank >= 0 && process->rank != rank)
+            continue;
+        if (kill((pid_t)process->pid, signal) < 0 && errno != ESRCH) {
+            dprintf(STDERR_FILENO, "cannot signal process %u: %s\n", process->pid, strerror(errno));
+            delivered = false;
+        }
+        if (signal == SIGTERM || signal == SIGHUP) /* As a shell does: a stopped process would not notice. */
+            kill((pid_t)process->pid, SIGCONT);
+    }
+    return delivered;
+}
+
+int hp_kill_main(char **argv)
+{
+    Hp__Sample sample = HP__SAMPLE__INIT;
+    bool delivered = true;
+
+    if (!argv[1] || !argv[2])
+        return EXIT_FAILURE;
+    hp_sample_commands(&sample);
+    for (size_t i = 0; i < sample.n_commands; i++)
+        if (is_among(argv + 3, sample.commands[i]->id))
+            delivered &=
+                signal_command(sample.commands[i], (int)strtol(argv[1], NULL, 10), strtol(argv[2], NULL, 10));
+    return delivered ? EXIT_SUCCESS : EXIT_FAILURE;
+}

@@ -1,0 +1,149 @@
+/* Looks first and signals then, so that a mistake in one id harms no command. */
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "proxy/fatal.h"
+#include "proxy/options.h"
+#include "proxy/survey.h"
+#include "proxy/view/readings.h"
+
+static const struct {
+    const char *name;
+    int number;
+} signals[] = {
+    { "HUP", SIGHUP },   { "INT", SIGINT },   { "QUIT", SIGQUIT }, { "ABRT", SIGABRT },   { "BUS", SIGBUS },
+    { "KILL", SIGKILL }, { "USR1", SIGUSR1 }, { "SEGV", SIGSEGV }, { "USR2", SIGUSR2 },   { "PIPE", SIGPIPE },
+    { "ALRM", SIGALRM }, { "TERM", SIGTERM }, { "CONT", SIGCONT }, { "STOP", SIGSTOP },   { "TSTP", SIGTSTP },
+    { "URG", SIGURG },   { "XCPU", SIGXCPU }, { "PROF", SIGPROF }, { "WINCH", SIGWINCH },
+};
+
+static const struct hp_option options[] = {
+    { .name = "--signal", .value = "SIGNAL", .help = "a name or a number (TERM)", .aliases = "-s" },
+    { .name = "--rank", .value = "N", .help = "only the processes of this rank" },
+    { .name = "--hosts", .value = "HOSTS", .help = "look there, not in the tree" },
+    HP_WAIT_OPTION,
+    /* What people type for kill(1). */
+    { .name = "-HUP", .aliases = "-1" },
+    { .name = "-INT", .aliases = "-2" },
+    { .name = "-QUIT", .aliases = "-3" },
+    { .name = "-ABRT", .aliases = "-6" },
+    { .name = "-KILL", .aliases = "-9" },
+    { .name = "-TERM", .aliases = "-15" },
+    { .name = "-USR1" },
+    { .name = "-USR2" },
+    { .name = "-STOP" },
+    { .name = "-CONT" },
+    { 0 },
+};
+
+/* -1 if it is no number up to `most`. */
+static long whole_number(const char *text, long most)
+{
+    size_t digits = strspn(text, "0123456789");
+    long number = digits > 0 && !text[digits] ? strtol(text, NULL, 10) : -1;
+
+    return number <= most ? number : -1;
+}
+
+static long signal_of(const struct hp_command_line *line)
+{
+    const char *text = hp_option(line, "--signal");
+
+    for (const struct hp_option *option = options; option->name; option++)
+        if (!option->help && hp_option(line, option->name))
+            text = option->name + 1;
+    if (!text)
+        return SIGTERM;
+    for (size_t i = 0; i < HP_COUNT(signals); i++)
+        if (strcasecmp(text + (strncasecmp(text, "SIG", 3) == 0 ? 3 : 0), signals[i].name) == 0)
+            return signals[i].number;
+    if (whole_number(text, SIGRTMAX) < 0)
+        hp_fatal("--signal is \"%s\", but must be a name such as TERM, or a number up to %d", text, SIGRTMAX);
+    return whole_number(text, SIGRTMAX);
+}
+
+static long rank_of(const struct hp_command_line *line)
+{
+    const char *text = hp_option(line, "--rank");
+    long rank = text ? whole_number(text, INT32_MAX) : -1;
+
+    if (text && rank < 0)
+        hp_fatal("--rank is \"%s\", but must be a number from 0", text);
+    return rank;
+}
+
+static bool has_rank(const Hp__Sample__Command *command, long rank)
+{
+    for (size_t i = 0; i < command->n_ranks; i++)
+        if (command->ranks[i]->number == rank)
+            return true;
+    return false;
+}
+
+/* The host that runs the command. Adds its id, as that host spells it, to `task`. */
+static const char *find(const struct hp_readings *readings, const char *id, long rank,
+                        struct hp_strings *task)
+{
+    const Hp__Sample__Command *found = NULL;
+    const char *host = NULL;
+
+    for (size_t i = 0; i < readings->count; i++) {
+        const Hp__Sample *sample = readings->at[i]->sample;
+        for (size_t j = 0; sample && j < sample->n_commands; j++) {
+            const Hp__Sample__Command *command = sample->commands[j];
+            if (strcasecmp(command->id, id) != 0)
+                continue;
+            if (found && (found->holder != command->holder || found->began_at != command->began_at))
+                hp_fatal("%s names a command on %s and one on %s; choose with --hosts", id, host,
+                         readings->at[i]->host);
+            found = command;
+            host = readings->at[i]->host;
+        }
+    }
+    if (!found && hp_readings_verdict(readings) != 0)
+        hp_fatal("no other host runs a command %s; nothing was signalled", id);
+    if (!found)
+        hp_fatal("no command %s is running; `hproxy ps` shows the ids", id);
+    if (rank >= 0 && !has_rank(found, rank))
+        hp_fatal("command %s on %s has no rank %ld", id, host, rank);
+    hp_strings_add(task, found->id);
+    return host;
+}
+
+static int kill_main(struct hp_command_line *line)
+{
+    struct hp_strings task = { 0 }, hosts = { 0 };
+    long rank = rank_of(line);
+
+    if (line->words.count == 0)
+        hp_fatal("`hproxy kill` needs a command's id; `hproxy ps` shows them");
+    hp_strings_add(&task, "kill");
+    hp_strings_take(&task, hp_format("%ld", signal_of(line)));
+    hp_strings_take(&task, hp_format("%ld", rank));
+    if (hp_option(line, "--hosts"))
+        hp_command_line_take_hosts(line, hp_option(line, "--hosts"));
+    struct hp_readings readings = hp_readings_take_all(line, HP_COMMANDS_ONLY);
+    for (size_t i = 0; i < line->words.count; i++) {
+        const char *host = find(&readings, line->words.at[i], rank, &task);
+        if (!hp_strings_contain(&hosts, host))
+            hp_strings_add(&hosts, host);
+    }
+    struct hp_answer *answers = hp_glance(line, &hosts, task.at);
+    int status = hp_answers_tell_troubles(&hosts, answers) > 0 ? HP_EXIT_FAILURE : 0;
+    hp_answers_free(answers, hosts.count);
+    hp_readings_free(&readings);
+    hp_strings_free(&hosts);
+    hp_strings_free(&task);
+    return status;
+}
+
+const struct hp_subcommand hp_kill_subcommand = {
+    .name = "kill",
+    .arguments = "ID...",
+    .summary = "signal every process of the commands with these ids",
+    .details = "-9, -KILL, -STOP, -CONT and their like choose the signal too.",
+    .words = HP_SOME_WORDS,
+    .options = options,
+    .main = kill_main,
+};

@@ -1,0 +1,92 @@
+#include "proxy/view/words.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "protocol/base/text.h"
+
+struct hp_word hp_word(const char *format, ...)
+{
+    struct hp_word word;
+    va_list arguments;
+
+    va_start(arguments, format);
+    vsnprintf(word.text, sizeof word.text, format, arguments);
+    va_end(arguments);
+    return word;
+}
+
+struct hp_word hp_size(double bytes)
+{
+    const char *unit = "BKMGTPE";
+
+    for (; bytes >= 999.5 && unit[1]; unit++)
+        bytes /= 1024;
+    return hp_word("%.*f%c", *unit != 'B' && bytes < 99.95, bytes, *unit);
+}
+
+struct hp_word hp_span(hp_time time)
+{
+    long long seconds = time / HP_SECOND, minutes = seconds / 60, hours = minutes / 60;
+
+    if (time <= 0)
+        return hp_word("0s");
+    if (time < HP_MILLISECOND)
+        return hp_word("%dus", (int)time);
+    if (time < HP_SECOND)
+        return hp_word("%.*fms", time < 10 * HP_MILLISECOND, hp_seconds(time) * 1000);
+    if (minutes == 0)
+        return hp_word("%.1fs", hp_seconds(time));
+    if (hours == 0)
+        return hp_word("%lldm%02llds", minutes, seconds % 60);
+    return hours < 24 ? hp_word("%lldh%02lldm", hours, minutes % 60)
+                      : hp_word("%lldd%02lldh", hours / 24, hours % 24);
+}
+
+const char *hp_state_name(uint32_t state)
+{
+    switch (state) {
+    case 'R':
+        return "running";
+    case 'S':
+    case 'I':
+        return "sleeping";
+    case 'D':
+        return "blocked";
+    case 'T':
+        return "stopped";
+    case 't':
+        return "traced";
+    case 'Z':
+    case 'X':
+        return "zombie";
+    default:
+        return "unknown";
+    }
+}
+
+/* The C1 controls; and the marks, separators and overrides that break a line or turn it around. */
+static bool is_control(const uint8_t *character, size_t size)
+{
+    uint32_t code = *character & 0xffU >> (size + 1);
+
+    for (size_t i = 1; i < size; i++)
+        code = code << 6 | (character[i] & 0x3fU);
+    return size > 1 && (code < 0xa0 || code == 0x200e || code == 0x200f ||
+                        (code >= 0x2028 && code <= 0x202e) || (code >= 0x2066 && code <= 0x2069));
+}
+
+char *hp_make_plain(char *text)
+{
+    uint8_t *at = (uint8_t *)hp_make_printable(text), *end = at + strlen(text);
+
+    while (at < end) {
+        size_t size = hp_character_size(at, (size_t)(end - at));
+        if (size == 0 || is_control(at, size))
+            *at++ = '?';
+        else
+            at += size;
+    }
+    return text;
+}

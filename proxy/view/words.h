@@ -1,0 +1,18 @@
+/* Figures and other hosts' texts, as people read them. */
+#pragma once
+
+#include "protocol/base/memory.h"
+#include "protocol/base/timer.h"
+
+/* Returned by value, so hp_size(n).text lasts to the end of the expression. */
+struct hp_word {
+    char text[48];
+};
+
+HP_PRINTF(1) struct hp_word hp_word(const char *format, ...);
+struct hp_word hp_size(double bytes);      /* 812B, 4.1M, 230G: in powers of 1024. */
+struct hp_word hp_span(hp_time time);      /* 340us, 12ms, 4.2s, 3m07s, 5h12m, 2d03h */
+const char *hp_state_name(uint32_t state); /* Of a letter in /proc/PID/stat. */
+
+/* Leaves UTF-8 that cannot act on a terminal or reorder a line: what is not, becomes spaces or ?. */
+char *hp_make_plain(char *text);

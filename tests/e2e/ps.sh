@@ -1,0 +1,136 @@
+# shellcheck shell=bash
+# ps, kill and metrics.
+. "${BASH_SOURCE%/*}/watch-lib.sh"
+
+is_stopped() { [[ $(ps -o state= -p "$1") == T ]]; }
+
+# What /proc says of a stopped rank: host, pid, rank, state, ticks of CPU time, memory and binding.
+truth_of() {
+    local pid=$2
+    wait_until is_stopped "$pid"
+    echo "$1 $pid $(grep -zm 1 -E '^(PMI|OMPI_COMM_WORLD)_RANK=' "/proc/$pid/environ" | tr -dc 0-9) stopped" \
+        "$(awk '{ print $14 + $15 }' "/proc/$pid/stat")" \
+        "$(awk '/^VmRSS/ { print $2 * 1024 } /^Cpus_allowed_list/ { print $2 }' "/proc/$pid/status" | xargs)"
+}
+
+hasty_ps_shows_n1() {
+    capture hproxy ps --wait 200ms
+    grep -q '^n1 .* sleep 600$' out
+}
+
+states_are() { [[ $(seen '.[].commands[].processes | sort_by(.rank)[] | select(.rank).state' | xargs) == "$*" ]]; }
+
+bed lab 2
+
+test_ps_agrees_with_proc_on_every_rank_of_an_mpi_job() {
+    local name=hello.$1 host pid
+    need_launcher "$1"
+    mpi-job "$1" hproxy login,n1,n2 6 hello 600 >job &
+    wait_until awk 'END { exit NR < 6 }' job
+    for host in login n1 n2; do
+        for pid in $(pids $host "$name"); do
+            taskset -cp "$(grep -om 1 '^Cpus_allowed_list:\s*[0-9]*' /proc/self/status | cut -f 2)" "$pid" >/dev/null
+            kill -STOP "$pid"
+            truth_of $host "$pid"
+        done
+    done | sort >truth
+    expect_equal ranks "$(seq 0 5)" "$(cut -d ' ' -f 3 truth | sort)"
+    expect_equal 'what ps sees' "$(<truth)" "$(seen '.[] | .host as $host | .commands[].processes[] | select(.rank)
+        | "\($host) \(.pid) \(.rank) \(.state) \(.cpu_time * 100 | round) \(.memory) \(.cpus)"' | sort)"
+    capture hproxy ps "${patient[@]}"
+    expect_equal 'rows of ranks' 6 "$(grep -cE "^\w+ +[0-9]+ +[0-5] stopped .* \[stopped\] \[shared core\] .*$name 600$" out)"
+}
+variants test_ps_agrees_with_proc_on_every_rank_of_an_mpi_job mpich4 openmpi4
+
+test_a_silent_host_is_shown_as_such_beside_the_others() {
+    hproxy run n1,n2 sleep 600 2>/dev/null &
+    wait_until running 2 sleep n1,n2
+    freeze n2
+    wait_until hasty_ps_shows_n1
+    expect_status 255
+    expect_match 'the row of n2' '^n2 +no answer: ' "$(grep ^n2 out)"
+    expect_stderr_match '^hproxy: no answer from .*n2$'
+
+    # Once it is suspect, nobody waits for it.
+    wait_until host_has n2 state stalled
+    capture hproxy metrics --wait 1h
+    expect_status 0
+    expect_equal 'hosts that are up' 'login 1 n1 1 n2 0' "$(awk -F '[" ]' '/^hproxy_host_up/ { print $2, $4 }' out | xargs)"
+    thaw n2
+    wait_until running 2 sleep
+}
+
+test_ps_follows_a_command_to_the_hosts_that_it_has_called() {
+    hproxy n1 hproxy n2 sleep 600 &
+    wait_until pgrep -fx 'sleep 600'
+    expect_equal 'hosts in the tree' n1 "$(tree '.hosts[].host')"
+    expect_equal 'the host of sleep' n2 "$(seen '.[] | select(.commands[].processes[].name == "sleep").host')"
+}
+
+test_ps_uses_the_agent_that_is_there_and_sees_the_commands_of_retired_ones() {
+    hproxy -o ConnectTimeout=30 n1 sleep 600 &
+    wait_until pgrep -fx 'sleep 600'
+    wait_until running 1 sleep
+    expect_equal logins 1 "$(logins n1)"
+    hproxy down n1 2>/dev/null
+    running 1 sleep n1
+    expect_equal 'logins, once its agent has retired' 2 "$(logins n1)"
+}
+
+bed local
+
+test_looking_starts_no_agent() {
+    expect_output "no agent is running on $(hostname)" hproxy ps
+    expect_output '[]' hproxy ps --json
+    expect_output '' hproxy metrics
+    expect_failure 'no command 1.2 is running' hproxy kill 1.2
+    tree_has '.pid == null'
+    expect_output 'no command is running' hproxy ps "${patient[@]}" a,b
+}
+
+test_a_command_keeps_its_id_and_its_strays_whatever_it_does() {
+    local command='echo $HPROXY_PARENT >~/scratch/id; (setsid sleep 601 &); exec env -i sleep 600'
+    hproxy run a "$command" &
+    wait_until running 2 sleep
+    expect_equal 'the command' "a $(<id) $command" "$(seen '.[] | "\(.host) " + (.commands[] | "\(.id) \(.command)")')"
+    expect_output '' hproxy kill "${patient[@]}" "$(<id)"
+    capture wait $!
+    expect_status 143
+    running 0 sleep
+}
+
+test_kill_signals_only_what_it_is_told_to() {
+    local id
+    hproxy run a,b 'PMI_RANK=0 sleep 600 & PMI_RANK=1 sleep 600 & wait' 2>/dev/null &
+    wait_until running 4 sleep
+    id=$(seen '.[] | select(.host == "b").commands[].id')
+
+    expect_failure 'no command 1.2 is running' hproxy kill "${patient[@]}" -9 "$id" 1.2
+    expect_failure 'on b has no rank 2' hproxy kill "${patient[@]}" --rank 2 "$id"
+    expect_failure '--signal is "LOUD"' hproxy kill -s LOUD "$id"
+    expect_failure '--rank is "-1"' hproxy kill --rank -1 "$id"
+    expect_failure "needs a command's id" hproxy kill
+    expect_output '' hproxy kill "${patient[@]}" -STOP --rank 1 "$id"
+    wait_until states_are sleeping sleeping sleeping stopped
+    expect_output '' hproxy kill "${patient[@]}" -s sigcont --hosts b "$id"
+    wait_until states_are sleeping sleeping sleeping sleeping
+    expect_output '' hproxy kill "${patient[@]}" -9 "$id"
+    wait_until states_are sleeping sleeping
+}
+
+test_command_lines_stay_text_and_promtool_accepts_the_metrics() {
+    local plain=' [31m???"\ <script>alert(1)</script>&é'
+    hproxy run --exec --env PMI_RANK=7 a bash -c 'exec -a "$0" sleep 600' "$nasty" &
+    wait_until running 1 sleep
+    expect_equal 'in JSON' "$plain 600" "$(seen '.[].commands[].processes[].command_line')"
+    capture hproxy ps "${patient[@]}"
+    expect_equal 'in the table' 2 "$(grep -cF -- "$plain" out)"
+
+    echo old >node.prom
+    expect_output '' hproxy metrics "${patient[@]}" -o node.prom
+    promtool check metrics <node.prom
+    grep -qF ' [31m???\"\\ <script>' node.prom
+    grep -qE '^hproxy_rank_stopped\{host="a",id="[0-9a-f.]+",rank="7"\} 0$' node.prom
+    grep -qx "hproxy_host_memory_bytes{host=\"a\"} $(($(awk '/^MemTotal/ { print $2 }' /proc/meminfo) * 1024))" node.prom
+    expect_failure 'cannot write missing/node.prom: No such file' hproxy metrics -o missing/node.prom
+}
