@@ -20,13 +20,12 @@ void hp_badge_open(void)
     own_badge = memfd_create("hproxy-badge", MFD_CLOEXEC);
 }
 
-void hp_badge_write(const Hp__Job *job)
+void hp_badge_write(const Hp__Start *start)
 {
-    const Hp__Start *start = job->start;
-    const char *id = hp_variable(job->environment, job->n_environment, "HPROXY_PARENT");
     char *words = hp_join(start->argv, start->n_argv, " ");
-    char *badge = hp_format("%s %" PRId64 " %s%.*s", id, hp_clock(), start->is_task ? "hproxy-" : "",
-                            HP_LONGEST_COMMAND_LINE, start->n_argv > 0 ? words : start->command);
+    char *badge = hp_format("%" PRIu64 "@%s %" PRId64 " %s%.*s", start->launch, start->origin, hp_clock(),
+                            start->is_task ? "hproxy-" : "", HP_LONGEST_COMMAND_LINE,
+                            start->n_argv > 0 ? words : start->command);
 
     if (pwrite(own_badge, badge, strlen(badge) + 1, 0) < 0) /* No badge is better than the last command's. */
         hp_close(&own_badge);

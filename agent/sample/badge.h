@@ -10,10 +10,11 @@
 enum { HP_LONGEST_COMMAND_LINE = 1024 };
 
 struct hp_badge {
-    char id[40], text[HP_LONGEST_COMMAND_LINE + 1];
+    char id[320]; /* LAUNCH@HOST:PID, after its origin. A call that only looks is launch 0. */
+    char text[HP_LONGEST_COMMAND_LINE + 1];
     hp_time began_at;
 };
 
 void hp_badge_open(void); /* In a shepherd, before it opens anything else. */
-void hp_badge_write(const Hp__Job *job);
+void hp_badge_write(const Hp__Start *start);
 int hp_badge_read(pid_t shepherd, struct hp_badge *badge);

@@ -21,21 +21,6 @@ struct machine {
     size_t words;                /* Of a binding, up to the last that any has used. */
 };
 
-/* The launcher may name the job in the environment. MPICH's proxies have only their launcher's address in
- * common, and the hosts of one of hproxy's own calls have the command's number. */
-static uint64_t job_of(const Hp__Sample__Command *command, const Hp__Sample__Process *process)
-{
-    if (process->job)
-        return process->job;
-    for (size_t i = 0; i < command->n_processes; i++) {
-        const char *address = hp_after_label(command->processes[i]->command_line, " --control-port ");
-        if (*address)
-            return hp_hash(0, address, strcspn(address, " "));
-    }
-    const char *number = hp_after_label(command->id, ".");
-    return hp_hash(hp_hash(0, number, strlen(number)), command->text, strlen(command->text));
-}
-
 /* Within a rank, the one that has worked most comes first; of equals, the youngest. */
 static int compare_processes(const void *left, const void *right)
 {
@@ -96,7 +81,8 @@ static void add_ranks(Hp__Sample__Command *command, struct machine *machine, str
             hp__sample__rank__init(rank);
             rank->number = process->rank;
             rank->pid = process->pid;
-            rank->job = job_of(command, process);
+            /* A launch is one job; but daemons that start each other are launches of their own. */
+            rank->job = process->job ? process->job : hp_hash(0, command->id, strlen(command->id));
             HP_APPEND(command, ranks, rank);
             read_binding(machine, &binding, process->cpus);
             hp_buffer_add(bindings, &binding, sizeof binding);

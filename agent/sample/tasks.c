@@ -7,40 +7,10 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "agent/door.h"
 #include "agent/sample/commands.h"
 #include "agent/sample/node.h"
-#include "agent/sample/process.h"
 #include "agent/sample/ranks.h"
 #include "system/os.h"
-#include "system/talk.h"
-
-/* A launcher's daemon may have started more of them from here, in a tree that our caller cannot see. */
-static void add_onward_hosts(Hp__Sample *sample)
-{
-    struct hp_talk agent = { .fd = hp_rendezvous_connect(hp_door_rendezvous(), 0) };
-    Hp__Request request = HP__REQUEST__INIT;
-
-    request.kind = HP__REQUEST__KIND__STATUS;
-    request.patience = HP_SECOND;
-    bool asked = agent.fd >= 0 && hp_talk_send(agent.fd, HP_MESSAGE(REQUEST, request, &request)) == 0;
-    Hp__Message *answer = asked ? hp_talk_receive_message(&agent, true) : NULL;
-    const Hp__Status *tree = answer && answer->body_case == HP__MESSAGE__BODY_STATUS ? answer->status : NULL;
-    for (size_t i = 0; tree && i < tree->n_hosts; i++)
-        if (tree->hosts[i]->commands > 0)
-            HP_APPEND(sample, onward_hosts, hp_strdup(tree->hosts[i]->host));
-    hp_message_free(answer);
-    hp_talk_close(&agent);
-}
-
-static bool calls_other_hosts(const Hp__Sample *sample)
-{
-    for (size_t i = 0; i < sample->n_commands; i++)
-        for (size_t j = 0; j < sample->commands[i]->n_processes; j++)
-            if (hp_is_client(sample->commands[i]->processes[j]))
-                return true;
-    return false;
-}
 
 int hp_sample_main(char **argv)
 {
@@ -51,8 +21,6 @@ int hp_sample_main(char **argv)
     if (argv[1])
         sample.node = hp_sample_node();
     sample.clock = hp_clock();
-    if (calls_other_hosts(&sample))
-        add_onward_hosts(&sample);
     uint8_t *packed = hp_alloc(hp__sample__get_packed_size(&sample));
     int status = hp_write_all(STDOUT_FILENO, packed, hp__sample__pack(&sample, packed)) < 0;
     free(packed);

@@ -231,7 +231,7 @@ static bool run(const Hp__Job *job)
     struct hp_buffer early_orders = { 0 };
     struct hp_error error = { 0 };
 
-    hp_badge_write(job);
+    hp_badge_write(job->start);
     if (hp_exec_prepare(job, &agent.passed, &error) == 0 && !is_cancelled(&early_orders))
         herd.leader = hp_exec(job, &agent.passed, &error);
     hp_fds_close(&agent.passed);

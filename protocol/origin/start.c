@@ -183,6 +183,7 @@ void hp_start_send(struct hp_run *run)
     start.sent_at = member->origin->node->clock;
     start.launch = run->call->launch;
     start.program = request->program;
+    start.origin = hp_format("%s:%" PRIu32, member->origin->node->host, member->origin->node->pid);
     start.levels = hp_run_levels(run);
     start.wants_usage = request->wants_usage || start.levels != 0;
     start.syslog_for = settings->syslog && start.launch != 0 ? member->origin->node->host : "";
@@ -193,6 +194,7 @@ void hp_start_send(struct hp_run *run)
     struct hp_frame frame = hp_message_frame(run->id, HP_MESSAGE(START, start, &start));
     frame.offset = ++run->attempt;
     hp_member_send(member, &frame);
+    free(start.origin);
     hp_strings_free(&argv);
     hp_strings_free(&environment);
     hp_strings_free(&overrides);

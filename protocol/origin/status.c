@@ -89,6 +89,14 @@ Hp__Status hp_status_of(const struct hp_origin *origin)
     HP_EACH (struct hp_member, member, &origin->members, entry)
         if (!member->uplink)
             add_subtree(&status, member, -1);
+    status.launchers = hp_alloc(origin->calls.count * sizeof *status.launchers);
+    status.launches = hp_alloc(origin->calls.count * sizeof *status.launches);
+    HP_EACH (struct hp_call, call, &origin->calls, entry) {
+        if (call->caller->request->launcher) {
+            status.launchers[status.n_launchers++] = call->caller->request->launcher;
+            status.launches[status.n_launches++] = call->launch;
+        }
+    }
     return status;
 }
 
@@ -97,6 +105,8 @@ void hp_status_free(Hp__Status *status)
     for (size_t i = 0; i < status->n_hosts; i++)
         free(status->hosts[i]);
     free(status->hosts);
+    free(status->launchers);
+    free(status->launches);
 }
 
 bool hp_status_send(struct hp_call *call)

@@ -21,7 +21,7 @@ static const struct {
 static const struct hp_option options[] = {
     { .name = "--signal", .value = "SIGNAL", .help = "a name or a number (TERM)", .aliases = "-s" },
     { .name = "--rank", .value = "N", .help = "only the processes of this rank" },
-    { .name = "--hosts", .value = "HOSTS", .help = "look there, not in the tree" },
+    { .name = "--hosts", .value = "HOSTS", .help = "only there; by default, in the tree" },
     HP_WAIT_OPTION,
     /* What people type for kill(1). */
     { .name = "-HUP", .aliases = "-1" },
@@ -81,34 +81,27 @@ static bool has_rank(const Hp__Sample__Command *command, long rank)
     return false;
 }
 
-/* The host that runs the command. Adds its id, as that host spells it, to `task`. */
-static const char *find(const struct hp_readings *readings, const char *id, long rank,
-                        struct hp_strings *task)
+/* Notes which hosts run the command, or its rank. */
+static void find(const struct hp_readings *readings, const char *id, long rank, bool *chosen)
 {
-    const Hp__Sample__Command *found = NULL;
-    const char *host = NULL;
+    bool runs = false, found = false;
 
     for (size_t i = 0; i < readings->count; i++) {
         const Hp__Sample *sample = readings->at[i]->sample;
         for (size_t j = 0; sample && j < sample->n_commands; j++) {
-            const Hp__Sample__Command *command = sample->commands[j];
-            if (strcasecmp(command->id, id) != 0)
+            if (strcmp(sample->commands[j]->id, id) != 0)
                 continue;
-            if (found && (found->holder != command->holder || found->began_at != command->began_at))
-                hp_fatal("%s names a command on %s and one on %s; choose with --hosts", id, host,
-                         readings->at[i]->host);
-            found = command;
-            host = readings->at[i]->host;
+            runs = true;
+            if (rank < 0 || has_rank(sample->commands[j], rank))
+                found = chosen[i] = true;
         }
     }
-    if (!found && hp_readings_verdict(readings) != 0)
-        hp_fatal("no other host runs a command %s; nothing was signalled", id);
-    if (!found)
-        hp_fatal("no command %s is running; `hproxy ps` shows the ids", id);
-    if (rank >= 0 && !has_rank(found, rank))
-        hp_fatal("command %s on %s has no rank %ld", id, host, rank);
-    hp_strings_add(task, found->id);
-    return host;
+    if (found)
+        return;
+    hp_readings_verdict(readings);
+    if (runs)
+        hp_fatal("command %s has no rank %ld; nothing was signalled", id, rank);
+    hp_fatal("no command %s is running; `hproxy ps` shows the ids", id);
 }
 
 static int kill_main(struct hp_command_line *line)
@@ -124,13 +117,18 @@ static int kill_main(struct hp_command_line *line)
     if (hp_option(line, "--hosts"))
         hp_command_line_take_hosts(line, hp_option(line, "--hosts"));
     struct hp_readings readings = hp_readings_take_all(line, HP_COMMANDS_ONLY);
-    for (size_t i = 0; i < line->words.count; i++) {
-        const char *host = find(&readings, line->words.at[i], rank, &task);
-        if (!hp_strings_contain(&hosts, host))
-            hp_strings_add(&hosts, host);
-    }
+    bool *chosen = hp_alloc(readings.count);
+    for (size_t i = 0; i < line->words.count; i++)
+        find(&readings, line->words.at[i], rank, chosen);
+    for (size_t i = 0; i < readings.count; i++)
+        if (chosen[i])
+            hp_strings_add(&hosts, readings.at[i]->host);
+    hp_strings_add_all(&task, line->words.at, line->words.count);
     struct hp_answer *answers = hp_glance(line, &hosts, task.at);
     int status = hp_answers_tell_troubles(&hosts, answers) > 0 ? HP_EXIT_FAILURE : 0;
+    if (rank < 0) /* A silent host may run the command too. */
+        status |= hp_readings_verdict(&readings);
+    free(chosen);
     hp_answers_free(answers, hosts.count);
     hp_readings_free(&readings);
     hp_strings_free(&hosts);

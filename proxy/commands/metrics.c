@@ -116,8 +116,10 @@ static void add_rank(const char *command, const Hp__Sample__Rank *rank)
 
 static void add_command(const char *host, const Hp__Sample *sample, const Hp__Sample__Command *command)
 {
-    char *labels = with_label(host, "id", command->id),
-         *with_text = with_label(labels, "command", command->text);
+    char *with_id = with_label(host, "id", command->id);
+    char *labels =
+        with_label(with_id, "pid", hp_word("%u", command->holder).text); /* A launch may have two here. */
+    char *with_text = with_label(labels, "command", command->text);
     hp_time cpu_time = 0;
     uint64_t memory = 0;
 
@@ -134,6 +136,7 @@ static void add_command(const char *host, const Hp__Sample *sample, const Hp__Sa
         add_rank(labels, command->ranks[i]);
     free(with_text);
     free(labels);
+    free(with_id);
 }
 
 static void print_metrics(const struct hp_readings *readings)

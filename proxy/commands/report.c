@@ -21,7 +21,8 @@ static bool names_a_trace(const char *word)
 {
     struct stat file;
 
-    return hp_matches_any("*.json", word) || (*word != '@' && stat(word, &file) == 0 && !S_ISDIR(file.st_mode)) ||
+    return hp_matches_any("*.json", word) ||
+           (*word != '@' && stat(word, &file) == 0 && !S_ISDIR(file.st_mode)) ||
            (*word == '/' || *word == '.');
 }
 
@@ -48,7 +49,8 @@ static struct hp_readings look_at_hosts(const struct hp_command_line *line, json
     struct hp_strings answered = { 0 };
 
     if (before.count == 0)
-        hp_fatal("no agent is running on %s; name the hosts, or a saved trace that `hproxy trace` lists", hp_host_name());
+        hp_fatal("no agent is running on %s; name the hosts, or a saved trace that `hproxy trace` lists",
+                 hp_host_name());
     for (size_t i = 0; i < before.count; i++)
         if (before.at[i]->sample)
             hp_strings_add(&answered, before.at[i]->host);
@@ -79,7 +81,8 @@ static int report_main(struct hp_command_line *line)
         hp_fatal("`hproxy report` writes HTML; name its file with -o FILE");
     if (*word && !is_number && !report.source)
         hp_command_line_take_hosts(line, word);
-    json_t *document = is_number || report.source ? hp_document_named(line, word) : hp_document_fetch(line, 0, LAUNCHES_SEARCHED);
+    json_t *document = is_number || report.source ? hp_document_named(line, word)
+                                                  : hp_document_fetch(line, 0, LAUNCHES_SEARCHED);
     json_t *launches = launches_to_draw(document);
     if (!report.source)
         report.readings = look_at_hosts(line, document);
@@ -105,8 +108,11 @@ const struct hp_subcommand hp_report_subcommand = {
     .summary = "a launch, the tree and the nodes, as one HTML file",
     .details = "ID is a number that `hproxy trace` lists, and TRACE a saved trace's file.",
     .words = HP_SOME_WORDS,
-    .options = (const struct hp_option[]){
-        { .name = "--output", .value = "FILE", .help = "write it there, not on stdout", .aliases = "-o" },
-        HP_JSON_OPTION, HP_WAIT_OPTION, { 0 } },
+    .options =
+        (const struct hp_option[]){
+            { .name = "--output", .value = "FILE", .help = "write it there, not on stdout", .aliases = "-o" },
+            HP_JSON_OPTION,
+            HP_WAIT_OPTION,
+            { 0 } },
     .main = report_main,
 };

@@ -24,7 +24,8 @@ static void put_command(const json_t *command, enum hp_fate fate)
         hp_html("failed in <b>%s</b>: %s\n", hp_text_at(command, "phase"), hp_text_at(command, "ending"));
     else
         hp_html("was slow: <b>%s</b> took %s, where most took %s\n", hp_text_at(straggler, "phase"),
-                hp_span(hp_number_at(straggler, "took_us")).text, hp_span(hp_number_at(straggler, "usual_us")).text);
+                hp_span(hp_number_at(straggler, "took_us")).text,
+                hp_span(hp_number_at(straggler, "usual_us")).text);
 }
 
 static size_t put_commands(const json_t *launches, enum hp_fate fate)

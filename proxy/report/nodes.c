@@ -9,7 +9,8 @@
 
 static void open_hosts(void)
 {
-    hp_html("<div class=wide><table><tr><th>Host<th>Load<th>CPU %%<th>Memory %%<th>In use<th>Ranks<th>Net in/s<th>Net out/s"
+    hp_html("<div class=wide><table><tr><th>Host<th>Load<th>CPU %%<th>Memory %%<th>In use<th>Ranks<th>Net "
+            "in/s<th>Net out/s"
             "<th>RDMA in/s<th>RDMA out/s<th class=text>Note\n");
 }
 
@@ -41,15 +42,21 @@ static void put_host(const Hp__Reading *reading)
     const char *program = main_program(reading->sample);
     char *note = hp_host_note(reading);
 
-    hp_html("<tr class=%s><td>%s", hp_fate_name(marks & HP_GRAVE_MARKS ? HP_FAILED : marks ? HP_STRAGGLED : HP_FINE), reading->host);
+    hp_html("<tr class=%s><td>%s",
+            hp_fate_name(marks & HP_GRAVE_MARKS ? HP_FAILED
+                         : marks                ? HP_STRAGGLED
+                                                : HP_FINE),
+            reading->host);
     put_figures(&figures);
-    hp_html("<td class=text>%s%s%s%s\n", *program ? "runs " : "", program, *program && *note ? "; " : "", note);
+    hp_html("<td class=text>%s%s%s%s\n", *program ? "runs " : "", program, *program && *note ? "; " : "",
+            note);
     free(note);
 }
 
 static int compare_values(const void *left, const void *right)
 {
-    return (*(const double *)left > *(const double *)right) - (*(const double *)left < *(const double *)right);
+    return (*(const double *)left > *(const double *)right) -
+           (*(const double *)left < *(const double *)right);
 }
 
 static void put_spread(const struct hp_readings *readings)
@@ -112,10 +119,13 @@ static void put_port(const char *host, const Hp__Sample__Node *node, const Hp__S
 {
     bool counts = port->counts_bytes, has_rates = counts && node->measured;
 
-    hp_html("<tr class=%s><td>%s<td class=text>%s<td class=text>", hp_fate_name(fate_of_port(port)), host, port->name);
-    hp_html("%s%s%s", port->is_fabric ? "RDMA, " : "network", port->state, port->gigabits > 0 ? hp_word(", %g Gb/s", port->gigabits).text : "");
-    hp_html("<td>%s<td>%s<td>%s<td>%s<td>%.0f\n", bytes_if(has_rates, port->receive_rate).text, bytes_if(has_rates, port->send_rate).text,
-            bytes_if(counts, (double)port->received).text, bytes_if(counts, (double)port->sent).text, (double)port->errors);
+    hp_html("<tr class=%s><td>%s<td class=text>%s<td class=text>", hp_fate_name(fate_of_port(port)), host,
+            port->name);
+    hp_html("%s%s%s", port->is_fabric ? "RDMA, " : "network", port->state,
+            port->gigabits > 0 ? hp_word(", %g Gb/s", port->gigabits).text : "");
+    hp_html("<td>%s<td>%s<td>%s<td>%s<td>%.0f\n", bytes_if(has_rates, port->receive_rate).text,
+            bytes_if(has_rates, port->send_rate).text, bytes_if(counts, (double)port->received).text,
+            bytes_if(counts, (double)port->sent).text, (double)port->errors);
 }
 
 /* Returns how many there are of the kind, and draws the first `most`. */
@@ -129,7 +139,8 @@ static size_t put_ports(const struct hp_readings *readings, bool only_odd, size_
             if ((only_odd && fate_of_port(node->ports[j]) == HP_FINE) || count++ >= most)
                 continue;
             if (count == 1)
-                hp_html("<div class=wide><table><tr><th>Host<th class=text>Port<th class=text>Kind<th>In/s<th>Out/s<th>Received<th>Sent<th>Errors\n");
+                hp_html("<div class=wide><table><tr><th>Host<th class=text>Port<th "
+                        "class=text>Kind<th>In/s<th>Out/s<th>Received<th>Sent<th>Errors\n");
             put_port(readings->at[i]->host, node, node->ports[j]);
         }
     }
@@ -145,7 +156,9 @@ void hp_report_nodes(const struct hp_readings *readings)
 
     hp_html("<h2>Nodes</h2>\n<p>As they were when this report was made. Rates are bytes a second.</p>\n");
     put_hosts(readings);
-    hp_html("<h2>Ports</h2>\n<p>%zu port%s, of which %zu down or with errors. The counts are since boot.</p>\n", ports, hp_plural(ports), odd);
+    hp_html(
+        "<h2>Ports</h2>\n<p>%zu port%s, of which %zu down or with errors. The counts are since boot.</p>\n",
+        ports, hp_plural(ports), odd);
     if (many)
         put_ports(readings, true, HP_MOST_IN_FULL);
     hp_html_fold(many, "Every port");

@@ -4,8 +4,8 @@
 #include <string.h>
 
 #include "proxy/report/html.h"
-#include "proxy/trace/clock.h"
 #include "proxy/trace/document.h"
+#include "proxy/view/words.h"
 
 enum { MOST_EVENTS = 1000 };
 
@@ -35,11 +35,13 @@ static void put_head(const struct hp_report *report)
     const char *host = hp_text_at(report->document, "host");
 
     hp_html("<!DOCTYPE html>\n<html lang=en><meta charset=utf-8>\n"
-            "<meta http-equiv=Content-Security-Policy content=\"default-src 'none'; style-src 'unsafe-inline'\">\n"
-            "<meta name=viewport content=\"width=device-width\">\n<title>hproxy on %s</title>\n", host);
+            "<meta http-equiv=Content-Security-Policy content=\"default-src 'none'; style-src "
+            "'unsafe-inline'\">\n"
+            "<meta name=viewport content=\"width=device-width\">\n<title>hproxy on %s</title>\n",
+            host);
     printf("<style>\n%s</style>\n", hp_report_style);
-    hp_html("<h1>hproxy on %s</h1>\n<p>%s, hproxy %s", host, hp_utc_words(hp_number_at(report->document, "time_us")),
-            hp_text_at(report->document, "version"));
+    hp_html("<h1>hproxy on %s</h1>\n<p>%s, hproxy %s", host,
+            hp_date(hp_number_at(report->document, "time_us")).text, hp_text_at(report->document, "version"));
     if (report->source)
         hp_html(", from the saved trace %s", basename(report->source));
     hp_html("</p>\n");
@@ -54,18 +56,23 @@ static void put_events(const json_t *document, const json_t *launch)
 
     for (size_t i = 0; i < json_array_size(launch); i++)
         if (hp_fate_of(json_array_get(launch, i)) != HP_FINE)
-            json_object_set(troubled, hp_text_at(json_array_get(launch, i), "host"), json_array_get(launch, i));
+            json_object_set(troubled, hp_text_at(json_array_get(launch, i), "host"),
+                            json_array_get(launch, i));
     for (size_t i = 0; i < json_array_size(events) && count < MOST_EVENTS; i++) {
-        const json_t *event = json_array_get(events, i), *command = json_object_get(troubled, hp_text_at(event, "host"));
+        const json_t *event = json_array_get(events, i),
+                     *command = json_object_get(troubled, hp_text_at(event, "host"));
         hp_time time = hp_number_at(event, "time_us") - hp_number_at(command, "began_us");
         if (!command || time < -HP_MILLISECOND || time > hp_number_at(command, "length_us") + HP_MILLISECOND)
             continue;
         if (count++ == 0)
-            hp_html("<details><summary>What happened on the hosts that are marked</summary>\n<table><tr><th>Host<th>ms<th class=text>Event\n");
-        hp_html("<tr><td>%s<td>%.1f<td class=text>%s\n", hp_text_at(event, "host"), hp_seconds(HP_MAX(time, 0)) * 1000, hp_text_at(event, "text"));
+            hp_html("<details><summary>What happened on the hosts that are "
+                    "marked</summary>\n<table><tr><th>Host<th>ms<th class=text>Event\n");
+        hp_html("<tr><td>%s<td>%.1f<td class=text>%s\n", hp_text_at(event, "host"),
+                hp_seconds(HP_MAX(time, 0)) * 1000, hp_text_at(event, "text"));
     }
     if (count > 0)
-        hp_html("</table>%s</details>\n", count == MOST_EVENTS ? "The rest is left out; hproxy trace has it." : "");
+        hp_html("</table>%s</details>\n",
+                count == MOST_EVENTS ? "The rest is left out; hproxy trace has it." : "");
     json_decref(troubled);
 }
 

@@ -1,7 +1,7 @@
 #include "proxy/report/page.h"
 
-/* The phases go from light to dark and from blue to violet, so that they differ without colour too. Red and amber
- * are kept for trouble. */
+/* The phases go from light to dark and from blue to violet, so that they differ without colour too. Red and
+ * amber are kept for trouble. */
 const char hp_report_style[] =
     ":root{--ink:#1c2430;--faint:#667085;--line:#d9dee7;--wash:#f4f6f9;--failed:#c4262e;--slow:#a85f00}\n"
     "body{font:14px/1.45 system-ui,'Segoe UI',Helvetica,Arial,sans-serif;color:var(--ink);background:#fff;\n"
@@ -20,7 +20,7 @@ const char hp_report_style[] =
 
     "svg{display:block;width:100%;font-size:12px;fill:var(--ink)}\n"
     "svg .axis{fill:var(--faint);font-size:11px} svg line{stroke:var(--line)}\n"
-    "svg .break{stroke:var(--faint);stroke-dasharray:3 3}\n"
+    "svg .break{stroke:var(--ink);stroke-dasharray:3 3}\n"
     "svg .failed{fill:var(--failed);font-weight:600} svg .slow{fill:var(--slow);font-weight:600}\n"
     ".p0{--c:#dfe3ea}.p1{--c:#bfe3f0}.p2{--c:#7cc0e4}.p3{--c:#3f8fd2}.p4{--c:#27549f}.p5{--c:#9b7fd4}\n"
     ".p6{--c:#50308f}.p7{--c:#a5d6b7}\n"
@@ -31,13 +31,15 @@ const char hp_report_style[] =
     ".branch{display:flex;align-items:flex-start;position:relative}\n"
     ".below{flex:1;padding-left:14px;background:linear-gradient(#98a2b3,#98a2b3) 0 15px/14px 1px no-repeat}\n"
     ".below>div{padding:0 0 5px 14px;position:relative}\n"
-    ".below>div::before{content:'';position:absolute;left:0;top:15px;width:14px;border-top:1px solid #98a2b3}\n"
+    ".below>div::before{content:'';position:absolute;left:0;top:15px;width:14px;border-top:1px solid "
+    "#98a2b3}\n"
     ".below>div::after{content:'';position:absolute;left:0;top:0;bottom:0;border-left:1px solid #98a2b3}\n"
     ".below>div:first-child::after{top:15px} .below>div:last-child::after{bottom:calc(100% - 16px)}\n"
     ".below>div:last-child{padding-bottom:0}\n"
     ".leaves{display:flex;flex-wrap:wrap;gap:4px;padding:4px;border:1px solid #98a2b3;border-radius:6px}\n"
-    ".host{flex:none;box-sizing:border-box;min-width:178px;padding:4px 8px;border:1px solid var(--line);\n"
-    " border-radius:5px;background:var(--wash);font-size:11px;line-height:15px;color:var(--faint);white-space:nowrap}\n"
+    ".host{flex:none;box-sizing:border-box;min-width:220px;padding:4px 8px;border:1px solid var(--line);\n"
+    " border-radius:5px;background:var(--wash);font-size:12px;line-height:15px;color:var(--faint);white-"
+    "space:nowrap}\n"
     ".host b{color:var(--ink);font-size:13px;line-height:20px;margin-right:6px}\n"
     ".host.origin{min-width:0;background:var(--ink);color:#cfd6e2} .host.origin b{color:#fff}\n"
     ".leaves .host{min-width:104px;padding:1px 6px;font-size:10px;line-height:13px}\n"
@@ -45,13 +47,16 @@ const char hp_report_style[] =
     ".host em{font-style:normal}\n"
     ".host.failed{border-color:var(--failed);background:#fdf0f0;color:var(--failed)}\n"
     ".host.slow{border-color:#e69f00;background:#fff7e6;color:var(--slow)}\n"
+    ".missing{margin-top:8px;color:var(--failed)}\n"
     ".via{padding:0 4px;border-radius:3px;background:#dbe7f7;color:#1d4a8c}\n"
     ".via[title=rdma]{background:#d3efdd;color:#17633a} .via[title=ssh]{background:#e8def8;color:#50308f}\n"
 
-    "table{border-collapse:collapse;width:100%;font-size:13px;font-variant-numeric:tabular-nums;margin:6px 0}\n"
+    "table{border-collapse:collapse;width:100%;font-size:13px;font-variant-numeric:tabular-nums;margin:6px "
+    "0}\n"
     "th,td{padding:3px 8px;text-align:right;white-space:nowrap;border-bottom:1px solid #eaedf2}\n"
     "th{color:var(--faint);font-weight:500;border-color:var(--line)}\n"
-    "th:first-child,td:first-child,.text{text-align:left} td.text{white-space:normal;overflow-wrap:anywhere}\n"
+    "th:first-child,td:first-child,.text{text-align:left} "
+    "td.text{white-space:normal;overflow-wrap:anywhere}\n"
     "tr.failed{background:#fdf0f0;color:var(--failed)} tr.slow{background:#fff7e6;color:var(--slow)}\n"
     "tr.summary{background:var(--wash)}\n"
     ".gauge{display:inline-block;width:56px;height:8px;margin-left:6px;background:#e4e8ef}\n"

@@ -3,6 +3,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
+#include <time.h>
 
 #include "protocol/base/text.h"
 
@@ -42,6 +43,16 @@ struct hp_word hp_span(hp_time time)
         return hp_word("%lldm%02llds", minutes, seconds % 60);
     return hours < 24 ? hp_word("%lldh%02lldm", hours, minutes % 60)
                       : hp_word("%lldd%02lldh", hours / 24, hours % 24);
+}
+
+struct hp_word hp_date(hp_time wall)
+{
+    struct hp_word date = { "" };
+    struct tm parts;
+
+    if (gmtime_r(&(time_t){ wall / HP_SECOND }, &parts))
+        strftime(date.text, sizeof date.text, "%F %T UTC", &parts);
+    return date;
 }
 
 const char *hp_state_name(uint32_t state)

@@ -12,6 +12,7 @@ struct hp_word {
 HP_PRINTF(1) struct hp_word hp_word(const char *format, ...);
 struct hp_word hp_size(double bytes);      /* 812B, 4.1M, 230G: in powers of 1024. */
 struct hp_word hp_span(hp_time time);      /* 340us, 12ms, 4.2s, 3m07s, 5h12m, 2d03h */
+struct hp_word hp_date(hp_time wall);      /* 2030-01-02 03:04:05 UTC */
 const char *hp_state_name(uint32_t state); /* Of a letter in /proc/PID/stat. */
 
 /* Leaves UTF-8 that cannot act on a terminal or reorder a line: what is not, becomes spaces or ?. */

@@ -37,6 +37,7 @@ test_ps_agrees_with_proc_on_every_rank_of_an_mpi_job() {
     expect_equal ranks "$(seq 0 5)" "$(cut -d ' ' -f 3 truth | sort)"
     expect_equal 'what ps sees' "$(<truth)" "$(seen '.[] | .host as $host | .commands[].processes[] | select(.rank)
         | "\($host) \(.pid) \(.rank) \(.state) \(.cpu_time * 100 | round) \(.memory) \(.cpus)"' | sort)"
+    expect_equal 'ids of the job' 1 "$(seen '[.[].commands[].id] | unique | length')"
     capture hproxy ps "${patient[@]}"
     expect_equal 'rows of ranks' 6 "$(grep -cE "^\w+ +[0-9]+ +[0-5] stopped .* \[stopped\] \[shared core\] .*$name 600$" out)"
 }
@@ -65,6 +66,7 @@ test_ps_follows_a_command_to_the_hosts_that_it_has_called() {
     wait_until pgrep -fx 'sleep 600'
     expect_equal 'hosts in the tree' n1 "$(tree '.hosts[].host')"
     expect_equal 'the host of sleep' n2 "$(seen '.[] | select(.commands[].processes[].name == "sleep").host')"
+    expect_match 'its id' '^[0-9]+@n1:[0-9]+$' "$(seen '.[] | select(.host == "n2").commands[].id')"
 }
 
 test_ps_uses_the_agent_that_is_there_and_sees_the_commands_of_retired_ones() {
@@ -83,15 +85,16 @@ test_looking_starts_no_agent() {
     expect_output "no agent is running on $(hostname)" hproxy ps
     expect_output '[]' hproxy ps --json
     expect_output '' hproxy metrics
-    expect_failure 'no command 1.2 is running' hproxy kill 1.2
+    expect_failure 'no command 999 is running' hproxy kill 999
     tree_has '.pid == null'
     expect_output 'no command is running' hproxy ps "${patient[@]}" a,b
 }
 
-test_a_command_keeps_its_id_and_its_strays_whatever_it_does() {
-    local command='echo $HPROXY_PARENT >~/scratch/id; (setsid sleep 601 &); exec env -i sleep 600'
+test_a_command_keeps_the_id_of_its_trace_and_its_strays_whatever_it_does() {
+    local command='(setsid sleep 601 &); exec env -i sleep 600'
     hproxy run a "$command" &
     wait_until running 2 sleep
+    hproxy trace --json | jq '.commands[].id' >id
     expect_equal 'the command' "a $(<id) $command" "$(seen '.[] | "\(.host) " + (.commands[] | "\(.id) \(.command)")')"
     expect_output '' hproxy kill "${patient[@]}" "$(<id)"
     capture wait $!
@@ -105,17 +108,17 @@ test_kill_signals_only_what_it_is_told_to() {
     wait_until running 4 sleep
     id=$(seen '.[] | select(.host == "b").commands[].id')
 
-    expect_failure 'no command 1.2 is running' hproxy kill "${patient[@]}" -9 "$id" 1.2
-    expect_failure 'on b has no rank 2' hproxy kill "${patient[@]}" --rank 2 "$id"
+    expect_failure 'no command 999 is running' hproxy kill "${patient[@]}" -9 "$id" 999
+    expect_failure 'has no rank 2' hproxy kill "${patient[@]}" --rank 2 "$id"
     expect_failure '--signal is "LOUD"' hproxy kill -s LOUD "$id"
     expect_failure '--rank is "-1"' hproxy kill --rank -1 "$id"
     expect_failure "needs a command's id" hproxy kill
-    expect_output '' hproxy kill "${patient[@]}" -STOP --rank 1 "$id"
+    expect_output '' hproxy kill "${patient[@]}" -STOP --rank 1 --hosts b "$id"
     wait_until states_are sleeping sleeping sleeping stopped
-    expect_output '' hproxy kill "${patient[@]}" -s sigcont --hosts b "$id"
+    expect_output '' hproxy kill "${patient[@]}" -s sigcont "$id"
     wait_until states_are sleeping sleeping sleeping sleeping
     expect_output '' hproxy kill "${patient[@]}" -9 "$id"
-    wait_until states_are sleeping sleeping
+    wait_until running 0 sleep
 }
 
 test_command_lines_stay_text_and_promtool_accepts_the_metrics() {
@@ -130,7 +133,7 @@ test_command_lines_stay_text_and_promtool_accepts_the_metrics() {
     expect_output '' hproxy metrics "${patient[@]}" -o node.prom
     promtool check metrics <node.prom
     grep -qF ' [31m???\"\\ <script>' node.prom
-    grep -qE '^hproxy_rank_stopped\{host="a",id="[0-9a-f.]+",rank="7"\} 0$' node.prom
+    grep -qE '^hproxy_rank_stopped\{host="a",id="[0-9]+",pid="[0-9]+",rank="7"\} 0$' node.prom
     grep -qx "hproxy_host_memory_bytes{host=\"a\"} $(($(awk '/^MemTotal/ { print $2 }' /proc/meminfo) * 1024))" node.prom
     expect_failure 'cannot write missing/node.prom: No such file' hproxy metrics -o missing/node.prom
 }
