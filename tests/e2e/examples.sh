@@ -82,6 +82,9 @@ test_rankfile() {
     declare -p HWLOC_SYNTHETIC >~/.bashrc
     capture mpirun --mca plm_rsh_agent hproxy --host n1:2,n2:2 --rankfile "$examples/rankfile" "$hello"
     expect_ranks_on n1 n2 n1 n2
+    capture hproxy launch --hosts n1,n2 --rankfile "$examples/rankfile" --report-bindings /var/cache/mpis/hello.mpich4
+    expect_ranks_on n1 n2 n1 n2
+    expect_stderr_match 'rank 3 .*cores 4-5'
 }
 
 test_env_serves_an_installation_with_a_space_in_its_path() {
