@@ -132,7 +132,7 @@ function(add_private kind name folder)
 endfunction()
 
 # The private programs and modules.
-add_private(PROGRAM hproxy-topology agent/place/hwloc NEEDS hwloc)
+add_private(PROGRAM hproxy-topology agent/place/hwloc NEEDS hwloc>=2.1)
 add_private(MODULE rdma agent/rdma NEEDS librdmacm libibverbs COMPONENT rdma)
 add_private(PROGRAM hproxy-top proxy/top NEEDS ncursesw jansson LINKS proxy)
 

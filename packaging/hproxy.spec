@@ -15,7 +15,8 @@ Source0: %{name}-%{version}.tar.gz
 
 BuildRequires: gcc make gawk cmake >= 3.18 protobuf-c-compiler
 BuildRequires: pkgconfig(libprotobuf-c) pkgconfig(libevent_core) pkgconfig(libssl) pkgconfig(libssh2)
-BuildRequires: pkgconfig(jansson) pkgconfig(hwloc) pkgconfig(ncursesw) pkgconfig(libibverbs) pkgconfig(librdmacm)
+BuildRequires: pkgconfig(jansson) pkgconfig(hwloc) >= 2.1 pkgconfig(ncursesw)
+BuildRequires: pkgconfig(libibverbs) pkgconfig(librdmacm)
 Requires: openssh-clients
 Suggests: %{name}-rdma
 

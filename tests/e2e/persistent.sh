@@ -62,9 +62,13 @@ test_the_next_call_after_a_reboot_works() {
     expect_agent_runs n1
 }
 
-test_it_outlives_idleness_and_down() {
+test_one_that_hproxy_has_started_outlives_idleness_and_down() {
     local worker
-    persist_without_sshd n1
+    hproxy run n1 'setsid -f hproxy-agent --persist >/dev/null 2>&1'
+    wait_until test -e "$cards/10.77.0.11"
+    stop_agents
+    stop-sshd n1
+    persistent_pid[n1]=$(pids n1 hproxy-agent)
     HPROXY_IDLE_TIMEOUT=100ms expect_agent_runs n1
     worker=$(pids n1 hproxy-agent | grep -vx "${persistent_pid[n1]}")
     wait_until gone "$worker"

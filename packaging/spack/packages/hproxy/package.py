@@ -18,7 +18,7 @@ class Hproxy(CMakePackage):
     depends_on("c", type="build")
     depends_on("cmake@3.18:", type="build")
     depends_on("pkgconfig", type="build")
-    depends_on("hwloc@2:")
+    depends_on("hwloc@2.1:")
     depends_on("jansson")
     depends_on("libevent@2.1:")
     depends_on("libssh2@1.9: crypto=openssl")
