@@ -135,6 +135,7 @@ endfunction()
 add_private(PROGRAM hproxy-topology agent/place/hwloc NEEDS hwloc>=2.1)
 add_private(MODULE rdma agent/rdma NEEDS librdmacm libibverbs COMPONENT rdma)
 add_private(PROGRAM hproxy-top proxy/top NEEDS ncursesw jansson LINKS proxy)
+add_private(PROGRAM hproxy-echo agent/echo NEEDS librdmacm libibverbs LINKS pthread COMPONENT rdma)
 
 add_folder(protocol ${generated_sources})
 target_include_directories(protocol PUBLIC ${PROJECT_SOURCE_DIR})

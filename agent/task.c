@@ -6,6 +6,7 @@
 
 #include "agent/child.h"
 #include "agent/copy/unpack.h"
+#include "agent/fabric/tasks.h"
 #include "agent/launch/task.h"
 #include "agent/place/summary.h"
 #include "agent/sample/tasks.h"
@@ -17,6 +18,8 @@ static const struct hp_task tasks[] = {
     { "topo", hp_topology_main },
     { "sample", hp_sample_main },
     { "kill", hp_kill_main },
+    { "fabric", hp_fabric_main },
+    { "echo", hp_echo_main },
 };
 
 const struct hp_task *hp_task_find(const char *name)

@@ -11,6 +11,7 @@ extern const struct hp_subcommand hp_trace_subcommand, hp_doctor_subcommand;
 extern const struct hp_subcommand hp_doctor_subcommand;
 extern const struct hp_subcommand hp_topo_subcommand;
 extern const struct hp_subcommand hp_hosts_subcommand, hp_config_subcommand, hp_env_subcommand;
+extern const struct hp_subcommand hp_fabric_subcommand;
 
 const struct hp_subcommand *const hp_subcommands[] = {
     /* Running */
@@ -33,6 +34,7 @@ const struct hp_subcommand *const hp_subcommands[] = {
     &hp_report_subcommand,
     /* Hardware */
     &hp_topo_subcommand,
+    &hp_fabric_subcommand,
     /* Set-up */
     &hp_hosts_subcommand,
     &hp_config_subcommand,

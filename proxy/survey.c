@@ -78,8 +78,7 @@ bool hp_answer_is_good(const struct hp_answer *answer)
     return result && !result->failure && result->status == 0 && result->signal == 0;
 }
 
-/* The caller frees. NULL for a good answer. */
-static char *describe(const struct hp_answer *answer, const char *hosts)
+char *hp_answer_describe(const struct hp_answer *answer, const char *hosts)
 {
     const struct hp_buffer *errors = &answer->errors;
 
@@ -107,7 +106,7 @@ static int compare_causes(size_t a, size_t b, void *context)
 
 static void tell_group(size_t first, const char *folded, size_t count, void *context)
 {
-    char *description = describe(&((struct troubles *)context)->answers[first], folded);
+    char *description = hp_answer_describe(&((struct troubles *)context)->answers[first], folded);
 
     (void)count;
     if (description)
@@ -121,7 +120,7 @@ size_t hp_answers_tell_troubles(const struct hp_strings *hosts, const struct hp_
     size_t count = 0;
 
     for (size_t i = 0; i < hosts->count; i++)
-        count += (troubles.causes[i] = describe(&answers[i], "")) != NULL;
+        count += (troubles.causes[i] = hp_answer_describe(&answers[i], "")) != NULL;
     if (count > 0)
         hp_groups_show(hosts, compare_causes, tell_group, &troubles);
     hp_outlets_drain();

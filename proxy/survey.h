@@ -15,6 +15,8 @@ struct hp_answer *hp_survey(const struct hp_command_line *line, char *const *tas
 void hp_answers_free(struct hp_answer *answers, size_t count);
 
 bool hp_answer_is_good(const struct hp_answer *answer);
+/* Why the answer is not good; NULL if it is. The caller frees. */
+char *hp_answer_describe(const struct hp_answer *answer, const char *hosts);
 /* Says why each host that has no good answer has none, folded over equal causes. Returns how many. */
 size_t hp_answers_tell_troubles(const struct hp_strings *hosts, const struct hp_answer *answers);
 

@@ -13,6 +13,8 @@
 #include "protocol/frame.h"
 #include "system/os.h"
 
+const char *const hp_traffic_names[] = { "sent_bytes", "received_bytes", "sent_packets", "received_packets" };
+
 struct source {
     const char *file;
     const char *name; /* NULL for the file's own. */
@@ -345,6 +347,14 @@ void hp_fabric_compare(Hp__Fabric *fabric, const Hp__Fabric *earlier)
             compare_counters(port->errors, port->n_errors, then->errors, then->n_errors);
         }
     }
+}
+
+bool hp_fabric_is_active(const Hp__Fabric *fabric)
+{
+    for (size_t i = 0; i < fabric->n_ports; i++)
+        if (hp_port_is_active(fabric->ports[i]))
+            return true;
+    return false;
 }
 
 bool hp_port_is_active(const Hp__Fabric__Port *port)

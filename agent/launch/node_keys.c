@@ -2,6 +2,7 @@
  * barrier pays nothing. */
 #include <stdlib.h>
 
+#include "agent/fabric/addresses.h"
 #include "agent/launch/private.h"
 #include "system/os.h"
 
@@ -15,6 +16,7 @@ static const struct {
     char *(*find)(void); /* The caller frees. NULL leaves the key out. */
 } node_keys[] = {
     { "name", host_name },
+    { "fabric", hp_fabric_addresses },
 };
 
 void hp_node_keys_put(void)

@@ -252,6 +252,22 @@ static void await_links(struct hp_exam *exam)
         poll(NULL, 0, hp_poll_timeout(hp_clock() + LOOK_EVERY));
 }
 
+static bool can_show_ports(const struct hp_patient *patient)
+{
+    return has_agent(patient) && hp_fact(&patient->probe, "rdma-device");
+}
+
+static void review_fabric(struct hp_exam *exam)
+{
+    struct round round = round_new(exam, HP_TASK, can_show_ports);
+    struct hp_fabric_review *reviews = round.line.hosts.count > 0 ? hp_fabric_review(&round.line) : NULL;
+
+    for (size_t i = 0; reviews && i < round.line.hosts.count; i++)
+        round.patients[i]->fabric = reviews[i];
+    free(reviews);
+    round_free(&round);
+}
+
 /* A launch waits for as long as a host may still come. Somebody who asks what is wrong wants an answer. */
 static void limit_by_default(struct hp_config *config, const char *setting)
 {
@@ -283,14 +299,17 @@ void hp_exam_conduct(struct hp_exam *exam)
         hp_census_add(&exam->census, &exam->patients[i].probe);
         any_agent |= has_agent(&exam->patients[i]);
     }
+    review_fabric(exam);
     if (any_agent)
         await_links(exam);
 }
 
 void hp_exam_free(struct hp_exam *exam)
 {
-    for (size_t i = 0; i < exam->count; i++)
+    for (size_t i = 0; i < exam->count; i++) {
         hp_transcript_free(&exam->patients[i].probe);
+        free(exam->patients[i].fabric.answer);
+    }
     free(exam->patients);
     hp_census_free(&exam->census);
     hp_home_base_close(&exam->here);

@@ -4,6 +4,7 @@
 #include "proxy/command_line.h"
 #include "proxy/doctor/census.h"
 #include "proxy/doctor/home_base.h"
+#include "proxy/fabric/review.h"
 
 struct hp_patient {
     const struct hp_exam *exam;
@@ -13,6 +14,7 @@ struct hp_patient {
     struct hp_error probe_failure;
     bool probed;
     const Hp__Status__Host *link; /* NULL if the tree has no host of its name. */
+    struct hp_fabric_review fabric;
 };
 
 struct hp_exam {

@@ -116,10 +116,23 @@ static struct hp_finding judge_addresses(const struct hp_patient *patient)
     return finding.answer ? finding : hp_ok("shares none with another host");
 }
 
+static struct hp_finding judge_fabric(const struct hp_patient *patient)
+{
+    static const enum hp_level levels[] = {
+        [HP_FABRIC_SOUND] = HP_OK, [HP_FABRIC_DOUBTFUL] = HP_WARNING, [HP_FABRIC_BROKEN] = HP_FAULT
+    };
+    const struct hp_fabric_review *review = &patient->fabric;
+
+    if (review->answer)
+        return hp_finding(levels[review->verdict], review->fix, "%s", review->answer);
+    return hp_fact(&patient->probe, "rdma-device") ? HP_NO_FINDING : hp_ok("no RDMA device");
+}
+
 const struct hp_check hp_network_checks[] = {
     { "ports", NULL, judge_ports, HP_NO_UNIT },
     { "rdma", NULL, judge_rdma, HP_NO_UNIT },
     { "callback", "callback", judge_callback, HP_NO_UNIT },
     { "addresses", "address", judge_addresses, HP_NO_UNIT },
+    { "fabric", "machine", judge_fabric, HP_NO_UNIT },
     { 0 },
 };

@@ -1,0 +1,43 @@
+#include "agent/fabric/tasks.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "protocol/launch/wire.h"
+#include "system/fabric.h"
+#include "system/installation.h"
+#include "system/os.h"
+
+int hp_fabric_main(char **argv)
+{
+    struct hp_buffer out = { 0 };
+    Hp__Fabric *earlier = NULL;
+    char requests[4096];
+
+    (void)argv;
+    while (read(STDIN_FILENO, requests, sizeof requests) > 0) {
+        Hp__Fabric *fabric = hp_fabric_read(HP_SYSFS, HP_FABRIC_TRAFFIC | HP_FABRIC_ERRORS);
+        if (earlier)
+            hp_fabric_compare(fabric, earlier);
+        hp_message_free(earlier);
+        earlier = fabric;
+        hp_wire_add_message(&out, HP_MESSAGE(FABRIC, fabric, fabric));
+        hp_write_all(STDOUT_FILENO, out.bytes, out.length);
+        hp_buffer_free(&out);
+    }
+    hp_message_free(earlier);
+    return 0;
+}
+
+int hp_echo_main(char **argv)
+{
+    char *path = hp_private_path("hproxy-echo");
+
+    execl(path, "hproxy-echo", argv[1], (char *)NULL);
+    fprintf(stderr, "cannot run %s: %s; install hproxy's RDMA part there\n", path, strerror(errno));
+    free(path);
+    return 1;
+}
