@@ -12,20 +12,21 @@
 #include "system/os.h"
 
 /* Linking makes it appear whole, and keeps the first of several that are made at once. */
-static void create_token(const char *path)
+static bool create_token(const char *path)
 {
     struct hp_token token;
     char *draft = hp_format("%s.XXXXXX", path);
     int fd = mkostemp(draft, O_CLOEXEC);
+    bool made = false;
 
     hp_random_bytes(token.bytes, sizeof token.bytes);
     if (fd >= 0) {
         bool written = hp_write_all(fd, token.bytes, sizeof token.bytes) == 0;
-        if (close(fd) == 0 && written)
-            link(draft, path);
+        made = close(fd) == 0 && written && link(draft, path) == 0;
         unlink(draft);
     }
     free(draft);
+    return made;
 }
 
 bool hp_token_read(struct hp_token *token, bool create)
