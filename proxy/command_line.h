@@ -31,6 +31,7 @@ struct hp_command_line {
     const char *program; /* What traces call a task. One without is not recorded, and saves no trace. */
     uint64_t launch;     /* HP_TRACE asks for this one ... */
     uint32_t latest;     /* ... or for so many. */
+    bool wants_past;     /* For HP_STATUS: see Request. */
 
     struct hp_strings ssh_options; /* Those that choose a machine or a way in. */
     struct hp_strings send_env, set_env;

@@ -135,6 +135,7 @@ void hp_request_send(const struct hp_command_line *line, bool has_stdin, uint64_
     request.wants_usage = line->json && line->action == HP_RUN;
     request.launch = line->launch;
     request.latest = line->latest;
+    request.wants_past = line->wants_past;
     request.has_stdin = has_stdin;
     request.archive_size = archive_size;
     request.force = line->force;

@@ -140,8 +140,6 @@ Hp__Status *hp_survey_tree(const struct hp_command_line *line)
     Hp__Status *status = NULL;
     struct hp_command_line asking = *line;
 
-    /* A verbose status brings every event that the agent remembers. */
-    asking.config.choices[hp_setting_find("verbose", strlen("verbose")) - hp_setting_table].value = NULL;
     asking.action = HP_STATUS;
     asking.hosts = asking.words = (struct hp_strings){ 0 };
     if (hp_call(&asking, &(struct hp_listener){ .context = &status, .status = keep_status }) != 0)

@@ -127,7 +127,7 @@ void hp_call_show_past(const struct hp_call *call)
 
     query.last = UINT64_MAX;
     query.until = HP_NEVER;
-    if (call->caller->settings.verbose && !*call->caller->settings.log_file)
+    if (call->caller->request->wants_past)
         hp_recorder_find(&call->origin->node->recorder, 0, &query, past);
     for (size_t i = 0; i < past->n_events; i++)
         show(call, past->events[i]);

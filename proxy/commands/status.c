@@ -70,6 +70,7 @@ static void draw_tree(const Hp__Status *status)
 
 static int status_main(struct hp_command_line *line)
 {
+    line->wants_past = line->config.settings.verbose != 0 && !*line->config.settings.log_file;
     Hp__Status *status = hp_survey_tree(line);
 
     if (line->json)
