@@ -130,7 +130,7 @@ static int fabric_main(struct hp_command_line *line)
 
 const struct hp_subcommand hp_fabric_subcommand = {
     .name = "fabric",
-    .arguments = "[options] HOSTS",
+    .arguments = "HOSTS",
     .summary = "RDMA ports and their counters, the odd ones first",
     .hosts = HP_NEEDS_HOSTS,
     .options =

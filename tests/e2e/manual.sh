@@ -17,7 +17,7 @@ omissions() {
     for page in "$1"/man*/*; do sed -E 's/\\(f[BIP]|%)//g; s/\\-/-/g' "$page" >"text/${page##*/}"; done
     for name in $(subcommands); do
         mapfile -t pages < <(grep -lw "hproxy $name" text/* || true)
-        ((${#pages[@]})) || echo "command $name"
+        grep -qw "^hproxy $name" text/hproxy.1 || echo "command $name"
         for flag in $(hproxy "$name" --help | flags); do has_flag "$flag" "${pages[@]}" || echo "flag $name $flag"; done
     done
     for flag in $(hproxy-agent --help | flags); do has_flag "$flag" text/hproxy-agent.1 || echo "agent's flag $flag"; done
