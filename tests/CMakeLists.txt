@@ -24,3 +24,5 @@ if(TARGET rdma-code)
   add_executable(rdma-speed speed/rdma_speed.c)
   target_link_libraries(rdma-speed PRIVATE agent system protocol PkgConfig::PROTOBUF_C)
 endif()
+
+add_subdirectory(fuzz)
