@@ -89,9 +89,9 @@ static void read_file(struct hp_config *config, const char *path)
     for (char *line; result == 0 && (line = hp_text_file_line(&file));)
         if (*line && *line != '#' && *line != ';')
             result = parse_line(config, line, path, file.number, &error);
+    hp_text_file_close(&file);
     if (result < 0)
         hp_fatal("%s", error.why);
-    hp_text_file_close(&file);
 }
 
 static void read_variables(struct hp_config *config)
