@@ -20,8 +20,8 @@ static struct peer *draw_peer(void)
 static void call(void)
 {
     static char *hosts[] = { "a", "b", "c", "d", "e", "a" };
-    static char *settings[] = { "transport=ssh", "lost-after=2", "fanout=2",  "direct-logins=1", "verbose=3",
-                                "relays=*",      "timeout=3",    "idle-timeout=1" };
+    static char *settings[] = { "transport=ssh", "lost-after=2", "fanout=2",  "direct-logins=1",
+                                "verbose=3",     "relays=*",     "timeout=3", "idle-timeout=1" };
     Hp__Request request = HP__REQUEST__INIT;
     size_t first = draw(HP_COUNT(settings)), flags = draw(256);
 
@@ -162,8 +162,9 @@ static const struct {
     char letter;
     void (*take)(void);
 } steps[] = {
-    { 'c', call },    { 'd', be_dialled },    { 'm', send_message },    { 'f', send_frame },   { 'b', send_bytes },
-    { 'h', hang_up }, { 'l', advance_login }, { 'p', advance_command }, { 'w', wait_a_while }, { 'o', change_mood },
+    { 'c', call },         { 'd', be_dialled },  { 'm', send_message },  { 'f', send_frame },
+    { 'b', send_bytes },   { 'h', hang_up },     { 'l', advance_login }, { 'p', advance_command },
+    { 'w', wait_a_while }, { 'o', change_mood },
 };
 
 void fuzz(char *input, size_t length)

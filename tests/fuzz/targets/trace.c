@@ -1,7 +1,9 @@
-/* A saved trace, in each of its views. None may let a file's text steer the terminal. */
+/* A saved trace, in each of its views. None may let a file's text steer a terminal. */
 #include <stdio.h>
 
+#include "proxy/report/page.h"
 #include "proxy/trace/document.h"
+#include "proxy/trace/launches.h"
 #include "proxy/trace/views.h"
 #include "tests/fuzz/fuzz.h"
 
@@ -17,6 +19,9 @@ void fuzz(char *input, size_t length)
     hp_view_launches(document);
     hp_view_timeline(document, UINT32_MAX);
     hp_view_perfetto(document);
+    json_t *launches = hp_launches_of(document);
+    hp_report_page(&(struct hp_report){ .document = document, .launches = launches, .source = "file" });
+    json_decref(launches);
     hp_document_write(document, stdout);
     fclose(stdout);
     stdout = own_stdout;

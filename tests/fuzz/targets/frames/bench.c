@@ -49,7 +49,8 @@ static void oblige(struct peer *peer, uint64_t id, const Hp__Message *order, con
     }
 }
 
-static void on_frame(void *owner, const struct hp_frame *frame, const Hp__Message *unused, struct hp_path *path)
+static void on_frame(void *owner, const struct hp_frame *frame, const Hp__Message *unused,
+                     struct hp_path *path)
 {
     struct peer *peer = owner;
     Hp__Message *message = hp_message_parse(frame);
@@ -128,7 +129,8 @@ static Hp__RdmaPorts *listen_for_rdma(void *context, const Hp__Listen *order)
     return hp_message_copy(&(Hp__RdmaPorts)HP__RDMA_PORTS__INIT);
 }
 
-static void *log_in(void *context, struct hp_downlink *downlink, const Hp__Login *login, struct hp_error *error)
+static void *log_in(void *context, struct hp_downlink *downlink, const Hp__Login *login,
+                    struct hp_error *error)
 {
     (void)context;
     (void)login;

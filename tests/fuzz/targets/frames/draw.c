@@ -71,7 +71,8 @@ static void add_counted(struct hp_buffer *out, const ProtobufCFieldDescriptor *f
 
 static void add_fields(struct hp_buffer *out, const ProtobufCMessageDescriptor *type, size_t depth)
 {
-    for (size_t count = depth == 0 ? 1 : draw(6); count > 0 && type->n_fields > 0 && depth < DEEPEST; count--) {
+    for (size_t count = depth == 0 ? 1 : draw(6); count > 0 && type->n_fields > 0 && depth < DEEPEST;
+         count--) {
         const ProtobufCFieldDescriptor *field = &type->fields[draw(type->n_fields)];
         if (field->type >= PROTOBUF_C_TYPE_STRING) {
             add_counted(out, field, depth);
