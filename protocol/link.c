@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-enum { SMALL_BULK = 8 << 10 };
+enum { SMALL_BULK = 8 << 10, MOST_UNREAD_ORDERS = 256 << 20 };
 
 struct queue {
     struct hp_buffer frames;
@@ -22,7 +22,7 @@ struct hp_link {
 
     uint64_t sent, received;
     hp_time heard_at, answered_at;
-    bool timed, delivering, freed;
+    bool distrusted, timed, delivering, freed;
 };
 
 struct hp_link *hp_link_new(const struct hp_link_owner *callbacks, void *owner)
@@ -90,6 +90,17 @@ void hp_link_send_trailer(struct hp_link *link, uint64_t id, const Hp__Message *
 
     frame.type = HP_FRAME_TRAILER;
     hp_link_send(link, &frame, NULL);
+}
+
+void hp_link_send_if_room(struct hp_link *link, const struct hp_frame *frame)
+{
+    if (link->control.frames.length + link->bulk.frames.length + frame->length <= HP_SPARE_BACKLOG)
+        hp_link_send(link, frame, NULL);
+}
+
+void hp_link_distrust(struct hp_link *link)
+{
+    link->distrusted = true;
 }
 
 void hp_link_reset_clock(struct hp_link *link, hp_time now)
@@ -164,19 +175,23 @@ struct hp_buffer *hp_link_inbox(struct hp_link *link)
     return &link->inbox;
 }
 
-/* Returns false if the frame is malformed. */
-static bool deliver(struct hp_link *link, const struct hp_frame *frame, struct hp_reader *route)
+static const char nonsense[] = "it sent something that is not hproxy's protocol";
+
+/* Returns what is wrong with the peer, or NULL. */
+static const char *deliver(struct hp_link *link, const struct hp_frame *frame, struct hp_reader *route)
 {
     struct hp_path path;
 
     while (!link->freed && hp_route_next(route, &path)) {
+        if (link->distrusted && link->control.frames.length > MOST_UNREAD_ORDERS)
+            return "it does not read what it is sent";
         Hp__Message *message = path.depth == 0 ? hp_message_parse(frame) : NULL;
         if (!message && path.depth == 0 && frame->type <= HP_FRAME_TRAILER)
-            return false;
+            return nonsense;
         link->owner_callbacks->received(link->owner, frame, message, &path);
         hp_message_free(message);
     }
-    return !route->bad;
+    return route->bad ? nonsense : NULL;
 }
 
 void hp_link_received(struct hp_link *link, hp_time now)
@@ -189,8 +204,10 @@ void hp_link_received(struct hp_link *link, hp_time now)
     link->delivering = true;
     while (!link->freed &&
            (size = hp_frame_parse(link->inbox.bytes, link->inbox.length, &frame, &route)) != 0) {
-        if (size < 0 || !deliver(link, &frame, &route)) {
-            struct hp_error error = { HP__CODE__LINK, "it sent something that is not hproxy's protocol" };
+        const char *fault = size < 0 ? nonsense : deliver(link, &frame, &route);
+        if (fault) {
+            struct hp_error error = { 0 };
+            hp_fail(&error, HP__CODE__LINK, "%s", fault);
             if (!link->freed)
                 link->owner_callbacks->closed(link->owner, &error);
             break;
@@ -210,8 +227,10 @@ static size_t first_chunk(const struct hp_buffer *frames)
     struct hp_reader route;
     size_t size = 0;
 
-    while (size < frames->length && size < HP_CHUNK)
-        size += (size_t)hp_frame_parse(frames->bytes + size, frames->length - size, &frame, &route);
+    while (size < frames->length && size < HP_CHUNK) {
+        ssize_t next = hp_frame_parse(frames->bytes + size, frames->length - size, &frame, &route);
+        size = next > 0 ? size + (size_t)next : frames->length; /* The peer will refuse one too large. */
+    }
     return size;
 }
 

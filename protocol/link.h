@@ -10,6 +10,7 @@
 
 #define HP_BEAT_INTERVAL HP_SECOND
 #define HP_QUIET_AFTER (2 * HP_SECOND)
+enum { HP_SPARE_BACKLOG = 32 << 20 };
 
 struct hp_link;
 
@@ -39,6 +40,10 @@ void hp_link_free(struct hp_link *link); /* Accepts NULL. */
 void hp_link_send(struct hp_link *link, const struct hp_frame *frame, const struct hp_path *path);
 void hp_link_send_message(struct hp_link *link, uint64_t id, const Hp__Message *message);
 void hp_link_send_trailer(struct hp_link *link, uint64_t id, const Hp__Message *message);
+/* For what only informs, and has no window: it is dropped if more than HP_SPARE_BACKLOG would be waiting. */
+void hp_link_send_if_room(struct hp_link *link, const struct hp_frame *frame);
+/* From now on the link closes if the peer speaks on while it leaves a great many orders unread. */
+void hp_link_distrust(struct hp_link *link);
 
 /* Call once a beat: judges the peer, and sends it a heartbeat that carries `word`. */
 Hp__Report__Health hp_link_beat(struct hp_link *link, hp_time now, hp_time word);

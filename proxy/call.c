@@ -181,6 +181,8 @@ static void take_message(struct hp_call *call, size_t host, const Hp__Message *m
         take_result(call, host, message->result);
         break;
     case HP__MESSAGE__BODY_EVENT:
+        if (hp_outlets_are_swamped())
+            break;
         if (call->listener.event)
             call->listener.event(call->listener.context, message->event);
         else
@@ -190,6 +192,8 @@ static void take_message(struct hp_call *call, size_t host, const Hp__Message *m
         take_trace(call, message->trace);
         break;
     case HP__MESSAGE__BODY_NOTICE:
+        if (hp_outlets_are_swamped())
+            break;
         if (call->listener.notice)
             call->listener.notice(call->listener.context, message->notice);
         else

@@ -10,7 +10,7 @@
 
 #include "system/os.h"
 
-enum { FULL = 256 << 10, STREAMING_PIPE_SIZE = 256 << 10 };
+enum { FULL = 256 << 10, SWAMPED = 32 << 20, STREAMING_PIPE_SIZE = 256 << 10 };
 
 enum manner {
     UNSEEN,
@@ -167,6 +167,11 @@ void hp_outlet_make_room(enum hp_stream stream, int interruption)
         poll(fds, HP_COUNT(fds), -1);
         hp_outlets_flush();
     }
+}
+
+bool hp_outlets_are_swamped(void)
+{
+    return HP_MAX(outlet_of(HP_STDOUT)->queue.length, outlet_of(HP_STDERR)->queue.length) > SWAMPED;
 }
 
 bool hp_outlet_is_full(enum hp_stream stream)

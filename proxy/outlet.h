@@ -18,6 +18,7 @@ void hp_outlet_make_room(enum hp_stream stream, int interruption);
 void hp_outlet_set_footer(const char *text);
 
 bool hp_outlet_is_full(enum hp_stream stream);
+bool hp_outlets_are_swamped(void); /* So far past full that what only informs should be dropped. */
 struct pollfd hp_outlet_poll(enum hp_stream stream); /* What to wait for; fd is -1 if nothing. */
 int hp_outlet_error(enum hp_stream stream);          /* An errno. From then on, output is discarded. */
 

@@ -6,9 +6,12 @@
 
 static void show(const struct hp_call *call, const Hp__Event *event)
 {
-    if (call->client &&
-        hp_levels_show(call->caller->settings.verbose, (struct hp_topic){ event->subsystem, event->level }))
-        hp_link_send_trailer(call->client, 0, HP_MESSAGE(EVENT, event, (Hp__Event *)event));
+    if (!call->client ||
+        !hp_levels_show(call->caller->settings.verbose, (struct hp_topic){ event->subsystem, event->level }))
+        return;
+    struct hp_frame frame = hp_message_frame(0, HP_MESSAGE(EVENT, event, (Hp__Event *)event));
+    frame.type = HP_FRAME_TRAILER;
+    hp_link_send_if_room(call->client, &frame);
 }
 
 static void show_followers(const struct hp_origin *origin, const Hp__Event *event)

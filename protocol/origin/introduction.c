@@ -6,6 +6,8 @@
 #include "protocol/base/text.h"
 #include "protocol/origin/private.h"
 
+enum { MOST_INTRODUCTIONS = 16384 }; /* For one command. Each is kept until it ends. */
+
 static void decline(struct hp_member *asker, uint64_t id, const struct hp_error *error)
 {
     Hp__Failure failure = hp_error_pack(error);
@@ -37,6 +39,11 @@ void hp_introduction_ask(struct hp_member *asker, uint64_t id, const Hp__Ask *as
 
     if (!may_ask(asker, parent, ask->host)) {
         decline(asker, id, &(struct hp_error){ HP__CODE__DENIED, "this host may not ask for that one" });
+        return;
+    }
+    if (parent->introductions.count >= MOST_INTRODUCTIONS) {
+        hp_fail(&error, HP__CODE__DENIED, "one command can ask for at most %d hosts", MOST_INTRODUCTIONS);
+        decline(asker, id, &error);
         return;
     }
     Hp__Request request = *parent->call->caller->request;

@@ -9,7 +9,7 @@
 #include "protocol/origin/private.h"
 
 #define EXIT_TRAVELS_WITHIN (3 * HP_SECOND)
-enum { MOST_NEW_AGENTS = 8 };
+enum { MOST_NEW_AGENTS = 8, MOST_LATE_STARTS = 64 };
 
 static const struct hp_settings *settings_of(const struct hp_run *run)
 {
@@ -400,7 +400,9 @@ static void refused(struct hp_run *run, const Hp__Refusal *refusal)
     struct hp_error error = hp_error_unpack(refusal->failure);
 
     run->state = HP_RUN_WAITING;
-    if (error.code == HP__CODE__LATE) {
+    if (error.code == HP__CODE__LATE && run->late_starts == MOST_LATE_STARTS) {
+        hp_run_fail(run, &(struct hp_error){ HP__CODE__SPAWN, "each start reaches its agent too late" });
+    } else if (error.code == HP__CODE__LATE) {
         hp_run_note(run, HP_TOPIC(COMMAND, 1), "%s; sending it again", error.why);
         run->late_starts++;
         member->clock_echo = refusal->clock;

@@ -11,11 +11,15 @@ void hp_watch_send_notice(const struct hp_run *run, Hp__Event *notice)
 {
     const Hp__Request *request = run->call->caller->request;
     struct hp_seat *parent = hp_index_find(&run->call->origin->node->seat_index, request->parent_seat);
+    struct hp_frame frame = hp_message_frame(run->index, HP_MESSAGE(NOTICE, notice, notice));
+    struct hp_link *link = run->call->client;
 
-    if (request->unheard && parent)
-        hp_seat_tell(parent, request->parent_command, HP_MESSAGE(NOTICE, notice, notice));
-    else if (run->call->client)
-        hp_link_send_message(run->call->client, run->index, HP_MESSAGE(NOTICE, notice, notice));
+    if (request->unheard && parent) {
+        frame.id = request->parent_command;
+        link = parent->uplink ? parent->uplink->link : NULL;
+    }
+    if (link)
+        hp_link_send_if_room(link, &frame);
 }
 
 HP_PRINTF(2) static void notify(struct hp_run *run, const char *format, ...)

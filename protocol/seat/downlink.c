@@ -156,6 +156,7 @@ static struct hp_link *open_link(struct hp_downlink *downlink)
 
     downlink->state = HP__REPORT__STATE__OPENING;
     downlink->link = hp_link_new(&callbacks, downlink);
+    hp_link_distrust(downlink->link);
     hp_link_reset_clock(downlink->link, now(downlink));
     return downlink->link;
 }

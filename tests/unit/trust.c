@@ -9,6 +9,8 @@ struct peer {
     struct hp_link *ours, *nodes; /* The node's is NULL once it has closed it. */
     Hp__Message *latest[KINDS];
     uint64_t latest_id[KINDS];
+    size_t counts[KINDS];
+    bool deaf; /* It reads nothing for now. */
 };
 
 static struct {
@@ -24,6 +26,7 @@ static uint8_t secret[HP_SECRET_SIZE];
 static Hp__Base base = HP__BASE__INIT;
 
 #define HEARD(peer, KIND) ((peer)->latest[HP__MESSAGE__BODY_##KIND])
+#define COUNT_OF(peer, KIND) ((peer)->counts[HP__MESSAGE__BODY_##KIND])
 #define ID_OF(peer, KIND) ((peer)->latest_id[HP__MESSAGE__BODY_##KIND])
 
 static void remember(void *owner, const struct hp_frame *frame, const Hp__Message *message,
@@ -37,6 +40,7 @@ static void remember(void *owner, const struct hp_frame *frame, const Hp__Messag
     hp_message_free(peer->latest[message->body_case]);
     peer->latest[message->body_case] = hp_message_copy(message);
     peer->latest_id[message->body_case] = frame->id;
+    peer->counts[message->body_case]++;
 }
 
 static void ignore(void *item)
@@ -81,7 +85,7 @@ static void settle(void)
         hp_node_run(bench.node);
         for (struct peer *peer = bench.peers; peer < bench.peers + bench.peer_count; peer++) {
             moved |= move(peer->ours, peer->nodes);
-            moved |= move(peer->nodes, peer->ours);
+            moved |= !peer->deaf && move(peer->nodes, peer->ours);
         }
     }
 }
@@ -164,6 +168,9 @@ static struct peer *call(char **hosts, size_t count)
 
     request.hosts = hosts;
     request.n_hosts = count;
+    request.settings = (char *[]){ "verbose=1" };
+    request.n_settings = 1;
+    request.launcher_daemon = true;
     hp_node_serve(bench.node, client->nodes, &request);
     settle();
     return client;
@@ -344,6 +351,86 @@ TEST(junk_costs_only_its_own_link)
     expect_success_from(other, client, 1);
 }
 
+/* Valid until the next call. */
+static Hp__Event *event_of_size(size_t size)
+{
+    static char text[(1 << 20) + 1];
+    static Hp__Event event = HP__EVENT__INIT;
+
+    memset(text, 'x', size);
+    text[size] = '\0';
+    event.text = text;
+    return &event;
+}
+
+TEST(a_flood_of_events_or_notices_does_not_pile_up_for_a_slow_caller)
+{
+    enum { SIZE = 1 << 20, FITTING = HP_SPARE_BACKLOG / SIZE };
+    struct peer *client = call((char *[]){ "flooder" }, 1), *flooder = become_child(0, true);
+    size_t events_before = COUNT_OF(client, EVENT);
+    Hp__Event *event = event_of_size(SIZE);
+
+    client->deaf = true;
+    for (size_t i = 0; i < FITTING; i++) {
+        event->text[0] = (char)('A' + i); /* Equal frames would merge. */
+        say(flooder, 0, ID_OF(flooder, START), HP_MESSAGE(REMOTE_EVENT, remote_event, event));
+        say(flooder, 0, ID_OF(flooder, START), HP_MESSAGE(NOTICE, notice, event));
+    }
+    client->deaf = false;
+    settle();
+    assert_in_range(COUNT_OF(client, EVENT) - events_before + COUNT_OF(client, NOTICE), FITTING - 1, FITTING);
+    expect_success_from(flooder, client, 0);
+}
+
+TEST(a_child_that_asks_but_does_not_read_loses_its_link)
+{
+    call((char *[]){ "child" }, 1);
+    struct peer *child = become_child(0, true);
+    const Hp__Message *ask = HP_MESSAGE(ASK, ask, &(Hp__Ask)HP__ASK__INIT);
+    struct hp_frame answers = { .payload = (uint8_t *)event_of_size(1 << 20)->text, .length = 1 << 20 };
+
+    child->deaf = true;
+    say(child, 0, 1, ask);
+    assert_non_null(child->nodes);
+    for (; answers.id < 256; answers.id++) /* These stand for millions. */
+        hp_link_send(child->nodes, &answers, NULL);
+    say(child, 0, 2, ask);
+    assert_null(child->nodes);
+}
+
+TEST(introductions_are_counted)
+{
+    call((char *[]){ "asker" }, 1);
+    struct peer *asker = become_child(0, true);
+    Hp__Ask ask = HP__ASK__INIT;
+
+    ask.host = "other";
+    ask.parent_command = ID_OF(asker, START);
+    for (uint64_t id = 1; id <= 16384; id++)
+        hp_link_send_message(asker->ours, id, HP_MESSAGE(ASK, ask, &ask));
+    say(asker, 0, 0, HP_MESSAGE(ASK, ask, &ask));
+    assert_int_equal(COUNT_OF(asker, ANSWER), 1);
+    assert_non_null(strstr(HEARD(asker, ANSWER)->answer->failure->why, "at most 16384"));
+}
+
+TEST(a_start_is_not_sent_again_for_ever)
+{
+    struct peer *client = call((char *[]){ "child" }, 1), *child = become_child(0, true);
+    Hp__Failure failure = HP__FAILURE__INIT;
+    Hp__Refusal refusal = HP__REFUSAL__INIT;
+
+    failure.code = HP__CODE__LATE;
+    refusal.failure = &failure;
+    for (size_t i = 0; i < 100; i++) {
+        struct hp_frame frame = hp_message_frame(ID_OF(child, START), HP_MESSAGE(REFUSAL, refusal, &refusal));
+        frame.offset = COUNT_OF(child, START);
+        hp_link_send(child->ours, &frame, NULL);
+        settle();
+    }
+    assert_int_equal(COUNT_OF(child, START), 65);
+    assert_int_equal(HEARD(client, RESULT)->result->outcome, HP__OUTCOME__NOT_STARTED);
+}
+
 #define ON_A_BENCH(test) cmocka_unit_test_setup_teardown(test, set_up, tear_down)
 
 int main(void)
@@ -355,6 +442,10 @@ int main(void)
         ON_A_BENCH(only_hosts_that_may_relay_are_introduced),
         ON_A_BENCH(an_expired_ticket_starts_nothing),
         ON_A_BENCH(junk_costs_only_its_own_link),
+        ON_A_BENCH(a_flood_of_events_or_notices_does_not_pile_up_for_a_slow_caller),
+        ON_A_BENCH(a_child_that_asks_but_does_not_read_loses_its_link),
+        ON_A_BENCH(introductions_are_counted),
+        ON_A_BENCH(a_start_is_not_sent_again_for_ever),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);
