@@ -1,17 +1,10 @@
 #include "proxy/subcommand.h"
 
-extern const struct hp_subcommand hp_run_subcommand, hp_copy_subcommand;
-extern const struct hp_subcommand hp_launch_subcommand, hp_oob_subcommand;
-extern const struct hp_subcommand hp_up_subcommand, hp_down_subcommand, hp_status_subcommand;
-extern const struct hp_subcommand hp_ps_subcommand, hp_top_subcommand, hp_kill_subcommand;
-extern const struct hp_subcommand hp_metrics_subcommand, hp_report_subcommand;
-extern const struct hp_subcommand hp_hosts_subcommand, hp_config_subcommand;
-extern const struct hp_subcommand hp_topo_subcommand;
-extern const struct hp_subcommand hp_trace_subcommand, hp_doctor_subcommand;
-extern const struct hp_subcommand hp_doctor_subcommand;
-extern const struct hp_subcommand hp_topo_subcommand;
-extern const struct hp_subcommand hp_hosts_subcommand, hp_config_subcommand, hp_env_subcommand;
-extern const struct hp_subcommand hp_fabric_subcommand;
+extern const struct hp_subcommand hp_run_subcommand, hp_launch_subcommand, hp_oob_subcommand,
+    hp_copy_subcommand, hp_up_subcommand, hp_down_subcommand, hp_status_subcommand, hp_trace_subcommand,
+    hp_doctor_subcommand, hp_ps_subcommand, hp_top_subcommand, hp_kill_subcommand, hp_metrics_subcommand,
+    hp_report_subcommand, hp_topo_subcommand, hp_fabric_subcommand, hp_hosts_subcommand, hp_config_subcommand,
+    hp_env_subcommand;
 
 const struct hp_subcommand *const hp_subcommands[] = {
     /* Running */
