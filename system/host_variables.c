@@ -41,6 +41,7 @@ static const char *const of_process[] = {
     "OMPI_COMM_WORLD_",
     "OMPI_MCA_ess",
     "MPIR_CVAR_PMI_VERSION=",
+    "I_MPI_PMI_LIBRARY=", /* Sites set it for srun. Intel MPI would speak that protocol to us. */
 };
 
 static bool begins_with_any(const char *variable, const char *const *beginnings, size_t count)

@@ -35,7 +35,7 @@ test_programs_run_across_a_tree_three_deep_and_share_memory_by_host() {
     use_library "$1"
     deep=$(deep_host)
     near=$(tree 'first(.hosts[] | select(.depth == 1)).host')
-    export HPROXY_FANOUT=2
+    export HPROXY_FANOUT=2 I_MPI_PMI_LIBRARY=libpmix.so.2 # As a site sets it, for srun.
     capture hproxy launch --hosts "$deep:2,$near:3" "$neighbours"
     expect_neighbours "$deep" "$deep" "$near" "$near" "$near"
     capture hproxy launch --hosts "$near:3,$deep:2" --map-by node "$neighbours"
