@@ -177,11 +177,7 @@ static void run_loop(void)
 
 static void take_resources(void)
 {
-    struct rlimit files;
-
-    getrlimit(RLIMIT_NOFILE, &files);
-    files.rlim_cur = files.rlim_max;
-    setrlimit(RLIMIT_NOFILE, &files);
+    hp_raise_limit(RLIMIT_NOFILE);
     hp_traits_read_own(&hp_agent.traits);
     umask(022);
     prctl(PR_SET_CHILD_SUBREAPER, 1);

@@ -75,6 +75,15 @@ int hp_open_again(int fd, int access_mode)
     return open(path, access_mode | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
 }
 
+struct rlimit hp_raise_limit(unsigned resource)
+{
+    struct rlimit was;
+
+    getrlimit(resource, &was);
+    setrlimit(resource, &(struct rlimit){ was.rlim_max, was.rlim_max });
+    return was;
+}
+
 int hp_write_all(int fd, const void *bytes, size_t length)
 {
     for (size_t done = 0; done < length;) {

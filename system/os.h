@@ -2,6 +2,7 @@
 #pragma once
 
 #include <stdbool.h>
+#include <sys/resource.h>
 #include <sys/types.h>
 
 #include "protocol/base/buffer.h"
@@ -17,6 +18,8 @@ void hp_close_from(int first);
 void hp_fill_standard_fds(void); /* With /dev/null, where they are closed. */
 /* A non-blocking descriptor of our own for a pipe or terminal, whose flags others share; or -1. */
 int hp_open_again(int fd, int access_mode);
+
+struct rlimit hp_raise_limit(unsigned resource); /* To the hard one. Returns what it was. */
 
 int hp_write_all(int fd, const void *bytes, size_t length); /* Waits, even on a non-blocking descriptor. */
 ssize_t hp_read_some(int fd, struct hp_buffer *buffer, size_t most);

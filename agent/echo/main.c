@@ -7,7 +7,6 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/random.h>
-#include <sys/resource.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -137,16 +136,6 @@ static void follow_plan(void *context, const struct hp_frame *frame, const Hp__M
         end_errand(errand, &deadline, host->patience);
 }
 
-/* Each connection takes three. */
-static void allow_all_descriptors(void)
-{
-    struct rlimit limit;
-
-    getrlimit(RLIMIT_NOFILE, &limit);
-    limit.rlim_cur = limit.rlim_max;
-    setrlimit(RLIMIT_NOFILE, &limit);
-}
-
 int main(int argc, char **argv)
 {
     if (argc != 2) {
@@ -159,7 +148,9 @@ int main(int argc, char **argv)
                          .patience = strtoll(argv[1], NULL, 10) };
     struct hp_buffer input = { 0 };
 
-    allow_all_descriptors();
+    /* Each connection takes three descriptors, and a real adapter pins its three queues. */
+    hp_raise_limit(RLIMIT_NOFILE);
+    hp_raise_limit(RLIMIT_MEMLOCK);
     host.own.echoes = hp_alloc(fabric->n_ports * sizeof(Hp__Echoes__Echo *));
     for (size_t i = 0; i < fabric->n_ports; i++)
         if (hp_port_is_active(fabric->ports[i]) && *fabric->ports[i]->address)

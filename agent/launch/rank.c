@@ -141,8 +141,7 @@ void hp_ranks_start(void)
     struct hp_error error = { 0 };
     size_t next = 0;
 
-    getrlimit(RLIMIT_NOFILE, &descriptor_limit);
-    setrlimit(RLIMIT_NOFILE, &(struct rlimit){ descriptor_limit.rlim_max, descriptor_limit.rlim_max });
+    descriptor_limit = hp_raise_limit(RLIMIT_NOFILE);
     int no_input = open("/dev/null", O_RDONLY | O_CLOEXEC);
     char *oob_name = hp_oob_port_open(&error);
     hp_strings_add_all(&argv, hp_crew.setup->argv, hp_crew.setup->n_argv);

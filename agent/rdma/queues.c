@@ -4,9 +4,9 @@
 #include <fcntl.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <sys/resource.h>
 
 #include "protocol/base/memory.h"
+#include "system/os.h"
 
 enum { PINNED = (HP_RECEIVE_SLOTS + HP_SEND_SLOTS) * HP_SLOT_SIZE };
 
@@ -51,12 +51,9 @@ static bool allocate(struct hp_queues *queues)
 
 int hp_queues_open(struct hp_queues *queues, struct rdma_cm_id *id, struct hp_error *error)
 {
-    struct rlimit locked;
-
     queues->id = id;
     /* The soft limit is put back, since commands inherit it. */
-    getrlimit(RLIMIT_MEMLOCK, &locked);
-    setrlimit(RLIMIT_MEMLOCK, &(struct rlimit){ locked.rlim_max, locked.rlim_max });
+    struct rlimit locked = hp_raise_limit(RLIMIT_MEMLOCK);
     int cause = allocate(queues) ? 0 : errno;
     setrlimit(RLIMIT_MEMLOCK, &locked);
 

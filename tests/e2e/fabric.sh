@@ -109,6 +109,7 @@ bed guest 4 120
 
 test_check_times_pairs_over_the_devices_and_names_those_that_fail() {
     export HPROXY_TRANSPORT=tcp # So that the devices count the check's packets alone.
+    ulimit -Sl 0                # Only the hard limit counts.
     capture hproxy fabric --check "$(nodes 4)"
     expect_status 0
     expect_match port '^10.77.0.2 rxe2/1 active [0-9.]+ Ethernet - 10.77.0.2 - ::ffff:10.77.0.2$' "$(row 10.77.0.2)"
