@@ -161,18 +161,22 @@ static void read_gid(struct reading *reading, Hp__Fabric__Port *port, struct in6
     port->interface = hp_strdup(table_entry(reading, "gid_attrs/ndevs", port->gid_index));
 }
 
-/* The 20-byte hardware address of an IPoIB interface ends in its port's GUID, as a GID does. */
-static bool is_ipoib_of(struct reading *reading, const char *interface, const struct in6_addr *gid)
+/* For a GID that names no interface. The 20-byte hardware address of an IPoIB interface ends in its port's
+ * GUID, as a GID does; and an iWARP port's GID is its interface's 6-byte address, followed by zeros. */
+static bool is_interface_of(struct reading *reading, const char *interface, const struct in6_addr *gid)
 {
-    char folder[PATH_MAX], guid[8 * 3 + 1];
+    static const char zeros[10];
+    char folder[PATH_MAX], bytes[16 * 3 + 1];
 
-    for (size_t i = 0; i < 8; i++)
-        snprintf(guid + 3 * i, 4, ":%02x", gid->s6_addr[8 + i]);
+    for (size_t i = 0; i < 16; i++)
+        snprintf(bytes + 3 * i, 4, ":%02x", gid->s6_addr[i]);
     /* A further address may have a label, such as ib0:1. */
     snprintf(folder, sizeof folder, "%s/class/net/%.*s", reading->sysfs, (int)strcspn(interface, ":"),
              interface);
     const char *hardware = read_line(reading, folder, "address");
-    return strlen(hardware) == 20 * 3 - 1 && strcmp(hardware + 12 * 3 - 1, guid) == 0;
+    if (memcmp(&gid->s6_addr[6], zeros, sizeof zeros) == 0)
+        return strlen(hardware) == 6 * 3 - 1 && hp_after(&bytes[1], hardware);
+    return strlen(hardware) == 20 * 3 - 1 && strcmp(hardware + 12 * 3 - 1, &bytes[8 * 3]) == 0;
 }
 
 /* NULL if it is of another family, or link-local. */
@@ -194,7 +198,7 @@ static void find_address(struct reading *reading, Hp__Fabric__Port *port, const 
     for (const struct ifaddrs *each = reading->interfaces; each && !*port->address; each = each->ifa_next) {
         const void *address = routable_address(each->ifa_addr, family);
         if (!address || !(*port->interface ? strcmp(each->ifa_name, port->interface) == 0
-                                           : is_ipoib_of(reading, each->ifa_name, gid)))
+                                           : is_interface_of(reading, each->ifa_name, gid)))
             continue;
         port->address = address_text(family, address);
         free(port->interface);

@@ -104,6 +104,20 @@ TEST(an_infiniband_port_has_the_address_of_its_ipoib_interface)
     assert_int_equal(port->numa_node, 1);
 }
 
+TEST(an_iwarp_port_has_the_address_of_the_interface_in_its_gid)
+{
+    put_infiniband("infiniband/irdma0/ports/1");
+    put("link_layer", "Ethernet");
+    put_gid(0, "0200:c0a1:b2c3:0000:0000:0000:0000:0000", "IB/RoCE v1", NULL);
+    put_gid(1, NO_GID, NULL, NULL);
+    folder = "net/lo";
+    put("address", "02:00:c0:a1:b2:c4");
+    assert_string_equal(read_first()->address, "");
+
+    put("address", "02:00:c0:a1:b2:c3");
+    assert_string_equal(read_first()->address, "127.0.0.1");
+}
+
 TEST(a_port_that_is_down_has_no_rate_and_no_lid)
 {
     put_infiniband("infiniband/mlx5_0/ports/1");
@@ -219,6 +233,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         IN_TREE(a_host_without_rdma_has_no_ports),
         IN_TREE(an_infiniband_port_has_the_address_of_its_ipoib_interface),
+        IN_TREE(an_iwarp_port_has_the_address_of_the_interface_in_its_gid),
         IN_TREE(a_port_that_is_down_has_no_rate_and_no_lid),
         IN_TREE(roce_prefers_v2_and_ipv4_and_looks_past_gaps),
         IN_TREE(data_counts_in_words_and_a_missing_counter_is_not_zero),
