@@ -41,14 +41,15 @@ static void on_event(struct hp_endpoint *endpoint, const struct rdma_cm_event *e
         listener->accepted(conduit);
 }
 
+/* From the top, as TCP's are taken from the bottom. iWARP shares TCP's ports, and RDMA CM does not know. */
 static int bind_within(struct listener *listener, struct hp_port_range range)
 {
     union hp_socket_address address = listener->interface.address;
 
-    for (uint16_t number = range.low;; number++) {
+    for (uint16_t number = range.high;; number--) {
         address.v4.sin_port = htons(number); /* In the same place for both families. */
         int result = rdma_bind_addr(listener->id, &address.any);
-        if (result == 0 || number == range.high || errno != EADDRINUSE)
+        if (result == 0 || number == range.low || errno != EADDRINUSE)
             return result;
     }
 }

@@ -48,10 +48,11 @@ bed guest 4 120
 
 test_a_tree_two_deep_runs_over_rdma() {
     local origin deep before node
-    export HPROXY_FANOUT=2
+    export HPROXY_FANOUT=2 HPROXY_PORT_RANGE=50000-50009
     hproxy up '10.77.0.[2-4]'
     for node in 2 3 4; do wait_until link_is 10.77.0.$node rdma; done
     read -r origin deep < <(tree '"\(.pid) \(.hosts[] | select(.depth == 2 and .no_rdma == null).host)"')
+    expect_match "a port apart from TCP's" "src-addr $deep:50009 " "$(as-root rdma resource show cm_id state LISTEN)"
     drop_packets 'ip protocol tcp'
 
     # shellcheck disable=SC2016 # Each rank expands it.
