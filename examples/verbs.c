@@ -7,6 +7,7 @@
 #include <arpa/inet.h>
 #include <err.h>
 #include <infiniband/verbs.h>
+#include <malloc.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -21,9 +22,9 @@ struct port {
     union ibv_gid gid;
 };
 
-static struct {
+struct messages {
     char out[LONGEST_MESSAGE], in[LONGEST_MESSAGE];
-} messages;
+};
 
 /* Runs `hproxy oob ...`, and returns its line of output, which is valid until the next call. */
 __attribute__((format(printf, 1, 2))) static const char *oob(const char *format, ...)
@@ -142,14 +143,14 @@ static void connect_to(struct ibv_qp *pair, const struct port *own, const struct
             IBV_QP_SQ_PSN | IBV_QP_TIMEOUT | IBV_QP_RETRY_CNT | IBV_QP_RNR_RETRY | IBV_QP_MAX_QP_RD_ATOMIC);
 }
 
-static void exchange(struct ibv_qp *pair)
+static void exchange(struct ibv_qp *pair, struct messages *messages)
 {
-    struct ibv_mr *region = ibv_reg_mr(pair->pd, &messages, sizeof messages, IBV_ACCESS_LOCAL_WRITE);
+    struct ibv_mr *region = ibv_reg_mr(pair->pd, messages, sizeof *messages, IBV_ACCESS_LOCAL_WRITE);
 
     if (!region)
         err(1, "cannot lock memory");
-    struct ibv_sge in = { (uintptr_t)messages.in, LONGEST_MESSAGE, region->lkey };
-    struct ibv_sge out = { (uintptr_t)messages.out, LONGEST_MESSAGE, region->lkey };
+    struct ibv_sge in = { (uintptr_t)messages->in, LONGEST_MESSAGE, region->lkey };
+    struct ibv_sge out = { (uintptr_t)messages->out, LONGEST_MESSAGE, region->lkey };
     struct ibv_recv_wr receive = { .sg_list = &in, .num_sge = 1 }, *bad_receive;
     struct ibv_send_wr send = { .sg_list = &out, .num_sge = 1, .opcode = IBV_WR_SEND }, *bad_send;
 
@@ -175,6 +176,13 @@ int main(void)
 
     if (number(getenv("HPROXY_SIZE")) % 2 != 0)
         errx(1, "this needs an even number of ranks");
+    /* popen may fork, which on older kernels can part a process from the pages that its adapter writes to.
+     * This keeps such pages from the child, so the messages need one of their own. */
+    ibv_fork_init();
+    struct messages *messages = pvalloc(sizeof *messages);
+    if (!messages)
+        errx(1, "out of memory");
+
     oob("barrier"); /* The hosts' keys come with the first. */
     struct port own = first_port_of(host);
     struct ibv_qp *pair = make_queue_pair(open_device(own.device));
@@ -186,8 +194,8 @@ int main(void)
     struct port peer = first_port_of(number(field(partner, "host=")));
     connect_to(pair, &own, &peer, peer_pair);
 
-    snprintf(messages.out, LONGEST_MESSAGE, "hello from rank %u on %.32s", rank, own.device);
-    exchange(pair);
-    printf("rank %u got: %.*s\n", rank, LONGEST_MESSAGE, messages.in);
+    snprintf(messages->out, LONGEST_MESSAGE, "hello from rank %u on %.32s", rank, own.device);
+    exchange(pair, messages);
+    printf("rank %u got: %.*s\n", rank, LONGEST_MESSAGE, messages->in);
     return 0;
 }
