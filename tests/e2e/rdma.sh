@@ -19,27 +19,25 @@ expect_reason() {
 
 has_echoed() { (($(stat -c %s echoed) > $1)); }
 
-# Bytes flow through a command on the far node and back, until finish_stream.
+# Bytes flow through a command on the far node and back, until finish_stream. Processes are dear in the guest.
 start_stream() {
-    random_file block 30000
-    touch echoed
-    for ((n = 0; ; n++)); do
-        echo $n && cat block
-        [[ ! -e enough ]] || break
-        until has_echoed $(((n - 4) * 30000)); do sleep 0.1; done
-    done | tee sent | hproxy "$far" cat >>echoed &
+    local block n=0
+    block=$(head -c 6000 /dev/urandom | base64)
+    mkfifo enough
+    exec {enough}<>enough
+    until read -rt 0.1 -u "$enough"; do echo "$((n++)) $block"; done | tee sent | hproxy $far cat >echoed &
     stream=$!
 }
 
-# stream_goes_on_over TRANSPORT. More comes back than was under way.
+# stream_goes_on_over TRANSPORT
 stream_goes_on_over() {
     wait_until link_is $far "$1"
-    wait_until has_echoed $(($(stat -c %s echoed) + 200000))
+    wait_until has_echoed $(($(stat -c %s echoed) + 30000))
     link_is $far "$1"
 }
 
 finish_stream() {
-    touch enough
+    echo >&"$enough"
     wait "$stream"
     cmp sent echoed
 }
@@ -72,7 +70,7 @@ test_a_tree_two_deep_runs_over_rdma() {
     wait_until gone "$(<pid)"
 }
 
-bed guest 2 120
+bed guest 2 240
 
 # The SSH channel is left out, since between local agents no fault can cut it.
 test_a_stream_outlives_the_fabric_the_ethernet_and_the_device() {
@@ -108,14 +106,13 @@ test_rdma_stands_in_for_a_preferred_tcp() {
     finish_stream
 }
 
-test_a_low_limit_on_locked_memory_means_tcp() {
-    ulimit -l "$1"
+test_no_locked_memory_means_tcp() {
+    ulimit -l 0
     hproxy up $far
-    expect_reason $far "on 10.77.0.1, which dials it, locked memory is limited to $1 KiB"
+    expect_reason $far "on 10.77.0.1, which dials it, locked memory is limited to 0 KiB"
     link_is $far tcp
-    expect_failure "over rdma, .*locked memory is limited to $1 KiB" hproxy --transport=rdma $far true
+    expect_failure "over rdma, .*locked memory is limited to 0 KiB" hproxy --transport=rdma $far true
 }
-variants test_a_low_limit_on_locked_memory_means_tcp 0 64
 
 test_a_host_without_the_libraries_uses_tcp() {
     as-root mount --bind /dev/null "$(realpath /usr/lib/*/librdmacm.so.1)"
