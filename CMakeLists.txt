@@ -112,11 +112,15 @@ function(add_private kind name folder)
   set(libraries ${its_LINKS} system protocol PkgConfig::PROTOBUF_C)
 
   if(kind STREQUAL "MODULE")
+    # It takes our own code from the agent that loads it: a second copy would clash with that one.
     add_library(${name} MODULE ${sources})
+    target_link_libraries(${name} PRIVATE ${its_LINKS})
+    target_include_directories(${name} PRIVATE $<TARGET_PROPERTY:protocol,INTERFACE_INCLUDE_DIRECTORIES>)
+    add_dependencies(${name} protocol)
   else()
     add_executable(${name} ${sources} ${sanitizer_options})
+    target_link_libraries(${name} PRIVATE ${libraries})
   endif()
-  target_link_libraries(${name} PRIVATE ${libraries})
   pin_libraries(${name} ${${name}_LINK_LIBRARIES} ${PROTOBUF_C_LINK_LIBRARIES})
   set_target_properties(${name} PROPERTIES PREFIX ""
     RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${private_folder}

@@ -9,7 +9,16 @@
 
 static struct rdma_event_channel *channel;
 static struct event *readable;
-static bool device_was_removed;
+
+/* Some drivers cannot finish removing a device while it is open. Only a new listing tells librdmacm to close
+ * it with its last identifier. */
+static void let_go_of_removed_devices(void)
+{
+    struct ibv_context **devices = rdma_get_devices(NULL);
+
+    if (devices)
+        rdma_free_devices(devices);
+}
 
 static void on_readable(int fd, short what, void *item)
 {
@@ -27,10 +36,11 @@ static void on_readable(int fd, short what, void *item)
         memcpy(words, peer->private_data, HP_MIN(peer->private_data_len, HP_REJECTION_SIZE));
     peer->private_data = hp_make_printable(words);
     rdma_ack_cm_event(received);
-    device_was_removed |= event.event == RDMA_CM_EVENT_DEVICE_REMOVAL;
 
     struct hp_endpoint *endpoint = event.id->context; /* A connection request has its listener's. */
     endpoint->on_event(endpoint, &event);
+    if (event.event == RDMA_CM_EVENT_DEVICE_REMOVAL)
+        let_go_of_removed_devices();
 }
 
 static bool open_channel(void)
@@ -46,22 +56,10 @@ static bool open_channel(void)
     return true;
 }
 
-/* Some drivers cannot finish removing a device while it is open, and librdmacm closes it only on listing
- * them all. */
-static void let_go_of_removed_devices(void)
-{
-    struct ibv_context **devices = device_was_removed ? rdma_get_devices(NULL) : NULL;
-
-    if (devices)
-        rdma_free_devices(devices);
-    device_was_removed = false;
-}
-
 struct rdma_cm_id *hp_manager_new_id(struct hp_endpoint *endpoint, struct hp_error *error)
 {
     struct rdma_cm_id *id;
 
-    let_go_of_removed_devices();
     if ((channel || open_channel()) && rdma_create_id(channel, &id, endpoint, RDMA_PS_TCP) == 0)
         return id;
     hp_fail(error, HP__CODE__LOCAL, "cannot use /dev/infiniband/rdma_cm: %s", strerror(errno));

@@ -16,30 +16,41 @@ static void draw_branches(const Hp__Status *status, const bool *is_last, int32_t
     fputs(own ? (is_last[index] ? "└─ " : "├─ ") : (is_last[index] ? "   " : "│  "), stdout);
 }
 
-static int compare_reasons(size_t a, size_t b, void *item)
+static int compare_names(const void *a, const void *b)
 {
-    const Hp__Status *status = item;
-
-    return strcmp(status->hosts[a]->no_rdma, status->hosts[b]->no_rdma);
+    return strverscmp((*(Hp__Status__Host *const *)a)->host, (*(Hp__Status__Host *const *)b)->host);
 }
 
-static void show_reason(size_t first, const char *hosts, size_t count, void *item)
+static int compare_reasons(size_t a, size_t b, void *item)
 {
-    const Hp__Status *status = item;
+    Hp__Status__Host **hosts = item;
+
+    return strcmp(hosts[a]->no_rdma, hosts[b]->no_rdma);
+}
+
+static void show_reason(size_t first, const char *folded, size_t count, void *item)
+{
+    Hp__Status__Host **hosts = item;
 
     (void)count;
-    if (*status->hosts[first]->no_rdma)
-        printf("no RDMA to %s: %s\n", hosts, status->hosts[first]->no_rdma);
+    printf("no RDMA to %s: %s\n", folded, hosts[first]->no_rdma);
 }
 
 static void explain_lack_of_rdma(const Hp__Status *status)
 {
-    struct hp_strings hosts = { 0 };
+    Hp__Status__Host **hosts = hp_alloc(status->n_hosts * sizeof(Hp__Status__Host *));
+    struct hp_strings names = { 0 };
+    size_t count = 0;
 
     for (size_t i = 0; i < status->n_hosts; i++)
-        hp_strings_add(&hosts, status->hosts[i]->host);
-    hp_groups_show(&hosts, compare_reasons, show_reason, (void *)status);
-    hp_strings_free(&hosts);
+        if (*status->hosts[i]->no_rdma)
+            hosts[count++] = status->hosts[i];
+    qsort(hosts, count, sizeof(Hp__Status__Host *), compare_names);
+    for (size_t i = 0; i < count; i++)
+        hp_strings_add(&names, hosts[i]->host);
+    hp_groups_show(&names, compare_reasons, show_reason, hosts);
+    hp_strings_free(&names);
+    free(hosts);
 }
 
 static void draw_tree(const Hp__Status *status)

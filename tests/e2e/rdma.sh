@@ -23,6 +23,7 @@ has_echoed() { (($(stat -c %s echoed) > $1)); }
 start_stream() {
     local block n=0
     block=$(head -c 6000 /dev/urandom | base64)
+    touch echoed
     mkfifo enough
     exec {enough}<>enough
     until read -rt 0.1 -u "$enough"; do echo "$((n++)) $block"; done | tee sent | hproxy $far cat >echoed &
@@ -103,6 +104,16 @@ test_rdma_stands_in_for_a_preferred_tcp() {
     stream_goes_on_over rdma
     pass_packets
     stream_goes_on_over tcp
+    finish_stream
+}
+
+test_rdma_alone_waits_for_a_new_device() {
+    export HPROXY_TRANSPORT=rdma
+    start_stream
+    wait_until has_echoed 0
+    delete_device 2 &
+    wait_until gone $!
+    add_device 2
     finish_stream
 }
 

@@ -107,7 +107,7 @@ test_without_a_device_links_use_tcp_and_say_why() {
     need_no_device
     settle n1,n2
     expect_equal json 'false there is no RDMA device' "$(host_field n1 has_rdma) $(host_field n1 no_rdma)"
-    status_shows '^no RDMA to n\[?[12]' && status_shows ': there is no RDMA device$'
+    status_shows '^no RDMA to n\[1-2]: there is no RDMA device$'
     capture hproxy -v n1 true
     expect_stderr_match 'n1: not using RDMA: there is no RDMA device'
     not grep rdma "/proc/$(tree .pid)/maps" "/proc/$(host_field n1 pid)/maps"
