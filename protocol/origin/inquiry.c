@@ -84,8 +84,9 @@ void hp_inquiry_answered(struct hp_member *member, uint64_t id, const Hp__Trace 
 {
     struct hp_inquiry *inquiry = hp_index_find(&member->origin->inquiries, id);
 
-    if (!inquiry || inquiry->trace->unanswered == 0)
+    if (!inquiry || inquiry->trace->unanswered == 0 || id <= member->last_inquiry)
         return;
+    member->last_inquiry = id;
     for (size_t i = 0; i < answer->n_events; i++) {
         Hp__Event event = *answer->events[i]; /* No host speaks for another. */
         event.host = member->host;

@@ -4,6 +4,8 @@
 #include "protocol/origin/private.h"
 #include "protocol/seat/seat.h"
 
+enum { LONGEST_MESSAGE = 64 << 10 };
+
 struct hp_timer hp_origin_timer(struct hp_origin *origin, void (*callback)(void *item), void *item)
 {
     return (struct hp_timer){ .timers = &origin->node->timers, .callback = callback, .item = item };
@@ -170,6 +172,13 @@ static void dispatch(struct hp_member *member, const struct hp_frame *frame, con
     }
 }
 
+/* What a member says is kept, and passed on inside other messages, which must still fit a frame. */
+static bool is_too_long(const struct hp_frame *frame, const Hp__Message *message)
+{
+    return message && frame->length > (message->body_case == HP__MESSAGE__BODY_TRACE ? HP_RECORDER_SIZE
+                                                                                     : LONGEST_MESSAGE);
+}
+
 void hp_origin_receive(struct hp_origin *origin, const struct hp_frame *frame, const struct hp_path *path)
 {
     struct hp_leg *leg = path ? follow(origin, path) : NULL;
@@ -181,7 +190,7 @@ void hp_origin_receive(struct hp_origin *origin, const struct hp_frame *frame, c
     if (message && message->body_case == HP__MESSAGE__BODY_WELCOME) {
         if (leg && leg == member->joining && message->welcome->epoch == member->epoch)
             hp_heal_welcomed(member, message->welcome);
-    } else if (leg == member->uplink) {
+    } else if (leg == member->uplink && !(leg && is_too_long(frame, message))) {
         dispatch(member, frame, message);
     }
     hp_message_free(message);

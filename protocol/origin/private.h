@@ -56,6 +56,7 @@ struct hp_member {
     struct hp_caller *login_caller; /* The one for which `host` means this agent. */
     Hp__Contact *contact;
     uint64_t seat, epoch;
+    uint64_t last_inquiry; /* That it has answered. */
     hp_time clock_echo, clock_heard;
     hp_time made_at, used_at, lost_after;
     struct hp_list names, runs;
