@@ -7,8 +7,9 @@
 #include "agent/bootstrap/greeting.h"
 #include "protocol/ssh_symptoms.h"
 
-static char *trimmed(struct hp_buffer *buffer)
+static char *quotable(struct hp_buffer *buffer)
 {
+    hp_greeting_blank(buffer);
     char *text = hp_buffer_text(buffer), *end = strchr(text, '\0');
 
     while (end > text && strchr(" \r\n", end[-1]))
@@ -19,7 +20,7 @@ static char *trimmed(struct hp_buffer *buffer)
 void hp_diagnose_login(int wait_status, struct hp_buffer *output, struct hp_buffer *errors,
                        struct hp_error *error)
 {
-    char *printed = trimmed(output), *said = trimmed(errors);
+    char *printed = quotable(output), *said = quotable(errors);
     char *reply = memmem(printed, output->length, HP_SHELL_PROBE_REPLY, strlen(HP_SHELL_PROBE_REPLY));
     bool ssh_failed = WIFEXITED(wait_status) && WEXITSTATUS(wait_status) == HP_SSH_FAILED;
     char *last_line = hp_ssh_last_words(said);

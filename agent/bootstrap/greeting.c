@@ -8,6 +8,7 @@
 #include "protocol/base/memory.h"
 
 #define MARKER "hproxy-agent-greets:"
+#define HEX_DIGITS "0123456789abcdef"
 enum { START_KEPT = 256, LONGEST_LINE = 8192 };
 
 char *hp_greeting_line(const Hp__Greeting *greeting)
@@ -41,7 +42,7 @@ Hp__Greeting *hp_greeting_find(struct hp_buffer *received)
 
     for (char *at = text; (at = memmem(at, (size_t)(end - at), MARKER, strlen(MARKER)));) {
         at += strlen(MARKER);
-        size_t digits = strspn(at, "0123456789abcdef");
+        size_t digits = strspn(at, HEX_DIGITS);
         if (at[digits] != '\n' && at[digits] != '\r')
             continue;
         at[digits] = '\0';
@@ -55,4 +56,14 @@ Hp__Greeting *hp_greeting_find(struct hp_buffer *received)
         received->length = START_KEPT + LONGEST_LINE;
     }
     return NULL;
+}
+
+void hp_greeting_blank(struct hp_buffer *received)
+{
+    char *at = hp_buffer_text(received), *end = at + received->length;
+
+    while ((at = memmem(at, (size_t)(end - at), MARKER, strlen(MARKER)))) {
+        at += strlen(MARKER);
+        memset(at, ' ', strspn(at, HEX_DIGITS));
+    }
 }

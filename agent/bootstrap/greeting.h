@@ -14,3 +14,7 @@ char *hp_greeting_line(const Hp__Greeting *greeting); /* The caller frees. */
 /* Looks for a greeting in what has been received, and drops the middle of much else. Returns NULL until one
  * has come whole. The caller frees it. */
 Hp__Greeting *hp_greeting_find(struct hp_buffer *received);
+
+/* Makes `received` fit to be quoted: a greeting that was cut short, or went to stderr, holds its secret too.
+ */
+void hp_greeting_blank(struct hp_buffer *received);

@@ -1,4 +1,6 @@
 /* No host gains a hold on another. One real node faces peers that the test speaks for. */
+#include "agent/bootstrap/diagnosis.h"
+#include "agent/bootstrap/greeting.h"
 #include "protocol/node.h"
 #include "tests/unit/unit.h"
 
@@ -161,9 +163,17 @@ static int tear_down(void **state)
     return 0;
 }
 
-static struct peer *call(char **hosts, size_t count)
+static struct peer *ask_for(const Hp__Request *request)
 {
     struct peer *client = peer_new(hp_link_new(NULL, NULL));
+
+    hp_node_serve(bench.node, client->nodes, request);
+    settle();
+    return client;
+}
+
+static struct peer *call(char **hosts, size_t count)
+{
     Hp__Request request = HP__REQUEST__INIT;
 
     request.hosts = hosts;
@@ -171,9 +181,7 @@ static struct peer *call(char **hosts, size_t count)
     request.settings = (char *[]){ "verbose=1" };
     request.n_settings = 1;
     request.launcher_daemon = true;
-    hp_node_serve(bench.node, client->nodes, &request);
-    settle();
-    return client;
+    return ask_for(&request);
 }
 
 static Hp__Contact contact_of(uint64_t incarnation)
@@ -365,14 +373,14 @@ static Hp__Event *event_of_size(size_t size)
 
 TEST(a_flood_of_events_or_notices_does_not_pile_up_for_a_slow_caller)
 {
-    enum { SIZE = 1 << 20, FITTING = HP_SPARE_BACKLOG / SIZE };
+    enum { SIZE = 32 << 10, FITTING = HP_SPARE_BACKLOG / SIZE };
     struct peer *client = call((char *[]){ "flooder" }, 1), *flooder = become_child(0, true);
     size_t events_before = COUNT_OF(client, EVENT);
     Hp__Event *event = event_of_size(SIZE);
 
     client->deaf = true;
     for (size_t i = 0; i < FITTING; i++) {
-        event->text[0] = (char)('A' + i); /* Equal frames would merge. */
+        event->text[0] = (char)('A' + i % 2); /* Equal frames would merge. */
         say(flooder, 0, ID_OF(flooder, START), HP_MESSAGE(REMOTE_EVENT, remote_event, event));
         say(flooder, 0, ID_OF(flooder, START), HP_MESSAGE(NOTICE, notice, event));
     }
@@ -431,6 +439,64 @@ TEST(a_start_is_not_sent_again_for_ever)
     assert_int_equal(HEARD(client, RESULT)->result->outcome, HP__OUTCOME__NOT_STARTED);
 }
 
+/* The origin would pass the address on in a Dial, which is a little longer. */
+TEST(a_message_that_fills_a_frame_harms_no_call)
+{
+    enum { LENGTH = HP_MAX_PAYLOAD - 16 };
+    struct peer *client = call((char *[]){ "babbler", "other" }, 2);
+    struct peer *babbler = become_child(0, false), *other = become_child(1, true);
+    char *address = memset(hp_alloc(LENGTH + 1), 'x', LENGTH);
+    Hp__RdmaPorts ports = HP__RDMA_PORTS__INIT;
+
+    ports.addresses = &address;
+    ports.n_addresses = 1;
+    hp_node_set_time(bench.node, HP_SECOND); /* RDMA is not tried at once. */
+    say(babbler, 0, 0, HP_MESSAGE(RDMA_PORTS, rdma_ports, &ports));
+    free(address);
+    expect_success_from(other, client, 1);
+}
+
+TEST(a_host_cannot_close_a_trace_before_another_has_answered)
+{
+    Hp__Request request = HP__REQUEST__INIT;
+    Hp__Trace answer = HP__TRACE__INIT;
+
+    call((char *[]){ "hasty", "other" }, 2);
+    struct peer *hasty = become_child(0, false), *other = become_child(1, true);
+    request.kind = HP__REQUEST__KIND__TRACE;
+    struct peer *client = ask_for(&request);
+    for (int i = 0; i < 2; i++)
+        say(hasty, 0, ID_OF(hasty, QUERY), HP_MESSAGE(TRACE, trace, &answer));
+    assert_null(HEARD(client, TRACE));
+    say(other, 0, ID_OF(other, QUERY), HP_MESSAGE(TRACE, trace, &answer));
+    assert_non_null(HEARD(client, TRACE));
+}
+
+/* The error is shown, and saved in a trace. */
+TEST(a_failed_login_quotes_no_part_of_a_greeting)
+{
+    Hp__Contact contact = contact_of(1);
+    Hp__Greeting greeting = HP__GREETING__INIT;
+
+    contact.secret = (ProtobufCBinaryData){ HP_SECRET_SIZE, memset((uint8_t[HP_SECRET_SIZE]){ 0 }, 0xab, 8) };
+    greeting.contact = &contact;
+    char *line = hp_greeting_line(&greeting);
+    for (size_t length = 0; length < strlen(line); length++) {
+        for (int stream = 0; stream < HP_OUTPUTS; stream++) {
+            struct hp_buffer received[HP_OUTPUTS] = { 0 };
+            struct hp_error error = { 0 };
+            hp_buffer_add(&received[stream], line, length);
+            assert_null(hp_greeting_find(&received[HP_STDOUT]));
+            hp_diagnose_login(0, &received[HP_STDOUT], &received[HP_STDERR], &error);
+            if (strstr(error.why, "abab"))
+                fail_msg("%s", error.why);
+            hp_buffer_free(&received[HP_STDOUT]);
+            hp_buffer_free(&received[HP_STDERR]);
+        }
+    }
+    free(line);
+}
+
 #define ON_A_BENCH(test) cmocka_unit_test_setup_teardown(test, set_up, tear_down)
 
 int main(void)
@@ -446,6 +512,9 @@ int main(void)
         ON_A_BENCH(a_child_that_asks_but_does_not_read_loses_its_link),
         ON_A_BENCH(introductions_are_counted),
         ON_A_BENCH(a_start_is_not_sent_again_for_ever),
+        ON_A_BENCH(a_host_cannot_close_a_trace_before_another_has_answered),
+        cmocka_unit_test(a_failed_login_quotes_no_part_of_a_greeting),
+        ON_A_BENCH(a_message_that_fills_a_frame_harms_no_call),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);
