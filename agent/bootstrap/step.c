@@ -255,6 +255,16 @@ static void start_step(const Hp__Login *order)
     hp_fds_close(&far);
 }
 
+/* The caller frees. */
+static char *as_field(const char *text)
+{
+    char *field = hp_strdup(text);
+
+    for (char *at = field; (at = strpbrk(at, "\t\r\n"));)
+        *at = ' ';
+    return field;
+}
+
 static void ask(struct hp_step_login *login, const struct node *node)
 {
     const Hp__Login *order = login->order;
@@ -263,7 +273,7 @@ static void ask(struct hp_step_login *login, const struct node *node)
     hp_strings_take(&words, hp_format("%s\t%" PRIu64 "\t%u", node->slurm_name, login->id, order->pid));
     for (size_t i = 0; i < order->n_settings; i++)
         if (hp_assignment_has(order->settings[i], HP_SETTING_REMOTE))
-            hp_strings_take(&words, hp_make_printable(hp_strdup(order->settings[i])));
+            hp_strings_take(&words, as_field(order->settings[i]));
     char *line = hp_join(words.at, words.count, "\t");
     hp_buffer_add_text(&step.requests, line);
     hp_buffer_add_text(&step.requests, "\n");

@@ -92,16 +92,40 @@ bool hp_matches_any(const char *patterns, const char *text)
     return matches;
 }
 
+bool hp_is_plain_host(const char *host)
+{
+    size_t length = strspn(host, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._-:");
+
+    return length > 0 && length < 256 && !host[length] && *host != '-';
+}
+
 const char *hp_plural(size_t count)
 {
     return count == 1 ? "" : "s";
 }
 
+/* The C1 controls; and the marks, separators and overrides that break a line or turn it around. */
+static bool is_control(const uint8_t *character, size_t size)
+{
+    uint32_t code = *character & 0xffU >> (size + 1);
+
+    for (size_t i = 1; i < size; i++)
+        code = code << 6 | (character[i] & 0x3fU);
+    return size > 1 && (code < 0xa0 || code == 0x200e || code == 0x200f ||
+                        (code >= 0x2028 && code <= 0x202e) || (code >= 0x2066 && code <= 0x2069));
+}
+
 char *hp_make_printable(char *text)
 {
-    for (char *at = text; *at; at++)
-        if ((unsigned char)*at < ' ' || *at == 0x7f)
-            *at = ' ';
+    for (uint8_t *at = (uint8_t *)text, *end = at + strlen(text); at < end;) {
+        size_t size = hp_character_size(at, (size_t)(end - at));
+        if (*at < ' ' || *at == 0x7f)
+            *at++ = ' ';
+        else if (size == 0 || is_control(at, size))
+            *at++ = '?';
+        else
+            at += size;
+    }
     return text;
 }
 

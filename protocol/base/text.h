@@ -32,9 +32,13 @@ const char *hp_variable(char *const *variables, size_t count, const char *name);
 /* Whether `text` matches one of these comma-separated shell patterns, in any letter case. */
 bool hp_matches_any(const char *patterns, const char *text);
 
+/* A host's name or address, with no user, option or anything that a shell would read. */
+bool hp_is_plain_host(const char *host);
+
 const char *hp_plural(size_t count); /* "s" or "" */
 
-/* Turns control characters into spaces, so that another host's words stay one line of text. */
+/* Leaves one line of UTF-8 that cannot act on a terminal or reorder the line: all else becomes spaces or ?.
+ * It writes only what it changes. */
 char *hp_make_printable(char *text);
 
 size_t hp_character_size(const uint8_t *bytes, size_t length); /* Of the first, or 0 if it is not UTF-8. */

@@ -17,16 +17,9 @@ static void decline(struct hp_member *asker, uint64_t id, const struct hp_error 
     hp_member_tell(asker, id, HP_MESSAGE(ANSWER, answer, &answer));
 }
 
-static bool is_plain_name(const char *host)
-{
-    size_t length = strspn(host, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._-:");
-
-    return length > 0 && length < 256 && !host[length] && *host != '-';
-}
-
 static bool may_ask(const struct hp_member *asker, const struct hp_run *parent, const char *host)
 {
-    if (!parent || !hp_run_is_sent(parent) || !is_plain_name(host))
+    if (!parent || !hp_run_is_sent(parent) || !hp_is_plain_host(host))
         return false;
     return asker->shares_home ||
            (asker->named_relay && hp_matches_any(parent->call->caller->settings.relays, host));

@@ -5,11 +5,11 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "proxy/view/words.h"
+#include "protocol/base/text.h"
 
 static void put_text(const char *text)
 {
-    char *plain = hp_make_plain(hp_strdup(text));
+    char *plain = hp_make_printable(hp_strdup(text));
 
     for (const char *at = plain; *at; at++)
         if (strchr("<>&\"'", *at))

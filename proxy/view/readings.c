@@ -11,30 +11,24 @@
 #include "proxy/view/scope.h"
 #include "proxy/view/words.h"
 
-static void make_plain(char *text)
-{
-    if (*text) /* An empty string is protobuf-c's own constant. */
-        hp_make_plain(text);
-}
-
 static void make_sample_plain(Hp__Sample *sample)
 {
     for (size_t i = 0; i < sample->n_commands; i++) {
         Hp__Sample__Command *command = sample->commands[i];
-        make_plain(command->id);
-        make_plain(command->text);
+        hp_make_printable(command->id);
+        hp_make_printable(command->text);
         for (size_t j = 0; j < command->n_processes; j++) {
-            make_plain(command->processes[j]->name);
-            make_plain(command->processes[j]->command_line);
-            make_plain(command->processes[j]->cpus);
+            hp_make_printable(command->processes[j]->name);
+            hp_make_printable(command->processes[j]->command_line);
+            hp_make_printable(command->processes[j]->cpus);
         }
     }
     for (size_t i = 0; sample->node && i < sample->node->n_ports; i++) {
-        make_plain(sample->node->ports[i]->name);
-        make_plain(sample->node->ports[i]->state);
+        hp_make_printable(sample->node->ports[i]->name);
+        hp_make_printable(sample->node->ports[i]->state);
     }
     for (size_t i = 0; i < sample->n_onward_hosts; i++)
-        make_plain(sample->onward_hosts[i]);
+        hp_make_printable(sample->onward_hosts[i]);
 }
 
 static Hp__Reading *reading_new(const char *host)
@@ -42,7 +36,7 @@ static Hp__Reading *reading_new(const char *host)
     Hp__Reading *reading = hp_alloc(sizeof *reading);
 
     hp__reading__init(reading);
-    reading->host = hp_make_plain(hp_strdup(host));
+    reading->host = hp_make_printable(hp_strdup(host));
     return reading;
 }
 
@@ -50,7 +44,7 @@ Hp__Reading *hp_reading_of_trouble(const char *host, const char *trouble)
 {
     Hp__Reading *reading = reading_new(host);
 
-    reading->trouble = hp_make_plain(hp_strdup(trouble));
+    reading->trouble = hp_make_printable(hp_strdup(trouble));
     return reading;
 }
 

@@ -2,10 +2,7 @@
 
 #include <stdarg.h>
 #include <stdio.h>
-#include <string.h>
 #include <time.h>
-
-#include "protocol/base/text.h"
 
 struct hp_word hp_word(const char *format, ...)
 {
@@ -75,29 +72,4 @@ const char *hp_state_name(uint32_t state)
     default:
         return "unknown";
     }
-}
-
-/* The C1 controls; and the marks, separators and overrides that break a line or turn it around. */
-static bool is_control(const uint8_t *character, size_t size)
-{
-    uint32_t code = *character & 0xffU >> (size + 1);
-
-    for (size_t i = 1; i < size; i++)
-        code = code << 6 | (character[i] & 0x3fU);
-    return size > 1 && (code < 0xa0 || code == 0x200e || code == 0x200f ||
-                        (code >= 0x2028 && code <= 0x202e) || (code >= 0x2066 && code <= 0x2069));
-}
-
-char *hp_make_plain(char *text)
-{
-    uint8_t *at = (uint8_t *)hp_make_printable(text), *end = at + strlen(text);
-
-    while (at < end) {
-        size_t size = hp_character_size(at, (size_t)(end - at));
-        if (size == 0 || is_control(at, size))
-            *at++ = '?';
-        else
-            at += size;
-    }
-    return text;
 }

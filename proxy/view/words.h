@@ -1,4 +1,4 @@
-/* Figures and other hosts' texts, as people read them. */
+/* Figures, as people read them. */
 #pragma once
 
 #include "protocol/base/memory.h"
@@ -14,6 +14,3 @@ struct hp_word hp_size(double bytes);      /* 812B, 4.1M, 230G: in powers of 102
 struct hp_word hp_span(hp_time time);      /* 340us, 12ms, 4.2s, 3m07s, 5h12m, 2d03h */
 struct hp_word hp_date(hp_time wall);      /* 2030-01-02 03:04:05 UTC */
 const char *hp_state_name(uint32_t state); /* Of a letter in /proc/PID/stat. */
-
-/* Leaves UTF-8 that cannot act on a terminal or reorder a line: what is not, becomes spaces or ?. */
-char *hp_make_plain(char *text);

@@ -185,12 +185,12 @@ TEST(any_bytes_become_plain_text_and_plain_text_stays)
     char fine[] = "naïve 日本 🙂 <b> \\ \"";
     unsigned seed = 1;
 
-    assert_string_equal(hp_make_plain(fine), "naïve 日本 🙂 <b> \\ \"");
+    assert_string_equal(hp_make_printable(fine), "naïve 日本 🙂 <b> \\ \"");
     for (int round = 0; round < 5000; round++) {
         struct hp_buffer bytes = { 0 };
         for (size_t left = random_below(&seed, 8); left > 0; left--)
             hp_buffer_add_text(&bytes, pieces[random_below(&seed, HP_COUNT(pieces))]);
-        const char *text = hp_make_plain(hp_buffer_text(&bytes));
+        const char *text = hp_make_printable(hp_buffer_text(&bytes));
         json_t *valid = json_string(text);
         assert_non_null(valid);
         assert_null(strpbrk(text, "\x1b\n\x7f"));
