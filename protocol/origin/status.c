@@ -36,6 +36,7 @@ static void add_subtree(Hp__Status *status, const struct hp_member *member, int3
         host->no_rdma = (char *)hp_way_why_no_rdma(member);
         host->state = (char *)state_of(member);
         host->relay = member->shares_home || member->named_relay;
+        host->shares_home = member->shares_home;
         host->login_by = member->session ? member->session->holder->host : "";
         host->traffic = member->reachable && member->uplink ? member->uplink->traffic : NULL;
         host->pid = member->contact->pid;

@@ -48,6 +48,19 @@ test_hosts_named_in_relays_do_relay() {
     expect_equal parents login,n1,n2 "$(parents)"
 }
 
+bed lab 3
+
+# n1's agent has commands on n2 and n3, and says so. The user trusts n1 with n2 only.
+test_ps_follows_a_named_relay_only_to_hosts_named_in_relays() {
+    on n1 sh -ec 'cp -a /home/alice /tmp/home; rm -rf /tmp/home/.local; mount --bind /tmp/home /home/alice'
+    export HPROXY_RELAYS=n1,n2
+    touch out
+    hproxy n1 "hproxy run n2,n3 'echo up; exec sleep 600'" >out &
+    wait_until awk 'END { exit NR != 2 }' out
+    expect_equal hosts login,n1,n2 "$(hproxy ps --json --wait 30 | jq -r 'map(.host) | join(",")')"
+    expect_equal 'logins to n3' 1 "$(logins n3)"
+}
+
 bed lab 2
 
 test_a_server_cannot_run_anything_on_the_host_that_dialled_it() {
