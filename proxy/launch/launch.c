@@ -12,6 +12,7 @@
 struct speaker {
     struct hp_launch *launch;
     size_t host;
+    bool out_of_turn; /* It has spoken for another host's rank, or been ready twice. */
 };
 
 static int decide(struct hp_launch *launch, struct hp_error *error)
@@ -66,6 +67,7 @@ static void take_ready(struct hp_launch *launch, size_t host, const Hp__Ready *r
 {
     struct hp_error error = { 0 };
 
+    launch->hosts[host].ready = true;
     if (ready->missing)
         launch->hosts[host].missing = hp_message_copy(ready->missing);
     if (ready->failure)
@@ -79,14 +81,34 @@ static void take_ready(struct hp_launch *launch, size_t host, const Hp__Ready *r
         begin(launch);
 }
 
+static bool runs_rank(const struct speaker *speaker, uint64_t rank)
+{
+    const struct hp_launch *launch = speaker->launch;
+
+    return launch->stage == HP_RUNNING && rank < launch->placement.rank_count &&
+           launch->placement.ranks[rank].host == launch->hosts[speaker->host].place;
+}
+
+static bool may_say(const struct speaker *speaker, const Hp__Message *message)
+{
+    if (!message) /* Credit for stdin. */
+        return runs_rank(speaker, 0);
+    if (message->body_case == HP__MESSAGE__BODY_READY)
+        return !speaker->launch->hosts[speaker->host].ready;
+    return message->body_case != HP__MESSAGE__BODY_RANK_FAILURE ||
+           runs_rank(speaker, message->rank_failure->rank);
+}
+
 static void take_word(void *context, const struct hp_frame *frame, const Hp__Message *message)
 {
-    const struct speaker *speaker = context;
+    struct speaker *speaker = context;
     struct hp_launch *launch = speaker->launch;
     const char *host = launch->line->hosts.at[speaker->host];
     struct hp_error error = { 0 };
 
-    if (!message) {
+    if (!may_say(speaker, message)) {
+        speaker->out_of_turn = true;
+    } else if (!message) {
         launch->inlet.limit = frame->offset + HP_RANK_INPUT_WINDOW;
     } else if (message->body_case == HP__MESSAGE__BODY_READY) {
         take_ready(launch, speaker->host, message->ready);
@@ -101,14 +123,25 @@ static void take_word(void *context, const struct hp_frame *frame, const Hp__Mes
     }
 }
 
+static void take_output(void *context, const struct hp_frame *frame, const Hp__Message *message)
+{
+    struct speaker *speaker = context;
+
+    if (!message && frame->stream <= HP_STDERR && runs_rank(speaker, frame->id))
+        hp_launch_take_output(speaker->launch, frame);
+    else
+        speaker->out_of_turn = true;
+}
+
 static void on_output(void *context, size_t host, enum hp_stream stream, const uint8_t *bytes, size_t length)
 {
     struct hp_launch *launch = context;
     struct hp_buffer *unread = &launch->hosts[host].unread[stream];
+    struct speaker speaker = { .launch = launch, .host = host };
 
     hp_buffer_add(unread, bytes, length);
-    if ((stream == HP_STDOUT ? hp_wire_read(unread, take_word, &(struct speaker){ launch, host })
-                             : hp_wire_read(unread, hp_launch_take_output, launch)) < 0)
+    if (hp_wire_read(unread, stream == HP_STDOUT ? take_word : take_output, &speaker) < 0 ||
+        speaker.out_of_turn)
         hp_launch_fail(launch, "the agent on %s sent what is not hproxy's protocol",
                        launch->line->hosts.at[host]);
     hp_buffer_shrink(unread);

@@ -19,6 +19,7 @@ struct hp_launch {
         size_t place;       /* In the placement. */
         struct hp_buffer unread[HP_OUTPUTS];
         Hp__Failure *missing;
+        bool ready;
     } * hosts;
     size_t ready;
     struct hp_meeting meeting;
@@ -48,7 +49,7 @@ int32_t *hp_launch_number_hosts(const struct hp_placement *placement, size_t *co
 
 /* streams.c */
 void hp_launch_open_streams(struct hp_launch *launch);
-void hp_launch_take_output(void *context, const struct hp_frame *frame, const Hp__Message *message);
+void hp_launch_take_output(struct hp_launch *launch, const struct hp_frame *frame); /* Its id is a rank. */
 void hp_launch_tend_streams(struct hp_launch *launch, struct hp_wait *wait);
 void hp_launch_close_streams(struct hp_launch *launch);
 

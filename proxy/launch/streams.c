@@ -36,12 +36,8 @@ static void print_labelled(struct hp_launch *launch, size_t rank, enum hp_stream
         hp_lines_print_kept(lines, kept);
 }
 
-void hp_launch_take_output(void *context, const struct hp_frame *frame, const Hp__Message *message)
+void hp_launch_take_output(struct hp_launch *launch, const struct hp_frame *frame)
 {
-    struct hp_launch *launch = context;
-
-    if (message || frame->stream > HP_STDERR || frame->id >= launch->placement.rank_count)
-        return;
     if (launch->part_lines)
         print_labelled(launch, frame->id, frame->stream, frame->payload, frame->length);
     else
