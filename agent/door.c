@@ -188,11 +188,6 @@ static void remove_if_killed(const char *name, pid_t pid, bool lives)
         unlink(name);
 }
 
-const char *hp_door_folder(void)
-{
-    return door.rendezvous.folder;
-}
-
 void hp_door_open(int listener, const struct hp_rendezvous *rendezvous)
 {
     door.rendezvous = *rendezvous;

@@ -4,7 +4,6 @@
 #include "system/rendezvous.h"
 
 void hp_door_open(int listener, const struct hp_rendezvous *rendezvous);
-const char *hp_door_folder(void);   /* The private one that holds the socket. */
 void hp_door_retire(void *context); /* Leaves the shared name to the next agent. */
 void hp_door_close(void);
 const struct hp_rendezvous *hp_door_rendezvous(void);

@@ -9,3 +9,7 @@ struct hp_task {
 
 const struct hp_task *hp_task_find(const char *name); /* Or NULL. */
 _Noreturn void hp_task_run(const struct hp_task *task, char **argv, char **environment);
+
+/* A task dumps no core, for its memory holds the agent's tickets. This is for a child that is about to become
+ * the user's program. */
+void hp_task_allow_cores(void);

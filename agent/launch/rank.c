@@ -11,6 +11,7 @@
 
 #include "agent/launch/private.h"
 #include "agent/place/binding.h"
+#include "agent/task.h"
 #include "protocol/base/index.h"
 #include "system/executable.h"
 #include "system/os.h"
@@ -54,6 +55,7 @@ static void become(const struct hp_local_rank *rank, const struct connection *co
     dup2(connections[PMI].its, HP_PMI_FD);
     fcntl(HP_PMI_FD, F_SETFD, 0); /* In case it had that number already. */
     setrlimit(RLIMIT_NOFILE, &descriptor_limit);
+    hp_task_allow_cores();
     if (hp_bind_cpus(binding, &birth->error) < 0)
         return;
     if (hp_bind_memory(binding, &birth->warning) < 0) {

@@ -109,14 +109,16 @@ int hp_topology_summarize(struct hp_buffer *summary, struct hp_error *error)
 {
     char *program = hp_private_path("hproxy-topology");
     uint64_t key = key_for(program);
-    char *path = hp_format("%s/topology-%" PRIu64, hp_door_folder(), (key >> 32) % MOST_KEPT);
+    char *path = hp_format("%s/topology-%" PRIu64, hp_door_rendezvous()->folder, (key >> 32) % MOST_KEPT);
     struct hp_buffer found = { 0 };
     int result = 0;
+    /* Since the agent's start, a cleaner may have removed the folder, and another user taken its name. */
+    bool is_private = hp_rendezvous_make_folder(hp_door_rendezvous(), &(struct hp_error){ 0 }) == 0;
 
-    if (!recall(path, key, &found)) {
+    if (!is_private || !recall(path, key, &found)) {
         found.length = 0;
         result = discover(program, &found, error);
-        if (result == 0)
+        if (result == 0 && is_private)
             remember(path, key, &found);
     }
     if (result == 0)
