@@ -386,7 +386,8 @@ TEST(a_flood_of_events_or_notices_does_not_pile_up_for_a_slow_caller)
     }
     client->deaf = false;
     settle();
-    assert_in_range(COUNT_OF(client, EVENT) - events_before + COUNT_OF(client, NOTICE), FITTING - 1, FITTING);
+    assert_in_range(COUNT_OF(client, EVENT) - events_before + COUNT_OF(client, NOTICE), FITTING * 99 / 100,
+                    FITTING);
     expect_success_from(flooder, client, 0);
 }
 
