@@ -189,6 +189,7 @@ static void take_resources(void)
 static int serve(int listener, const struct hp_rendezvous *rendezvous)
 {
     const struct hp_io io = {
+        .clock_to_day = hp_wall_time(0),
         .random = random_number,
         .retired = hp_door_retire,
         .dial = hp_dial,

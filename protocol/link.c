@@ -21,8 +21,8 @@ struct hp_link {
     size_t offered; /* Whole frames at the front of `sending`, which nothing may overtake. */
 
     uint64_t sent, received;
-    hp_time heard_at, answered_at;
     bool distrusted, timed, delivering, freed;
+    hp_time heard_at, answered_at, last_word;
 };
 
 struct hp_link *hp_link_new(const struct hp_link_owner *callbacks, void *owner)
@@ -109,7 +109,7 @@ void hp_link_reset_clock(struct hp_link *link, hp_time now)
     link->timed = true;
 }
 
-Hp__Report__Health hp_link_beat(struct hp_link *link, hp_time now, hp_time word)
+static Hp__Report__Health judge(struct hp_link *link, hp_time now)
 {
     Hp__Report__Health health = HP__REPORT__HEALTH__WELL;
 
@@ -118,16 +118,39 @@ Hp__Report__Health hp_link_beat(struct hp_link *link, hp_time now, hp_time word)
     if (hp_link_quiet_for(link, now) >= HP_QUIET_AFTER) {
         bool answers = link->carrier && link->carrier_callbacks->kernel_answers(link->carrier);
         health = answers ? HP__REPORT__HEALTH__STALLED : HP__REPORT__HEALTH__SILENT;
-        if (answers)
-            link->answered_at = now;
+        if (answers) /* What it has acknowledged is the last beat. */
+            link->answered_at = now - HP_BEAT_INTERVAL;
     }
 
     hp_buffer_shrink(&link->inbox);
     hp_buffer_shrink(&link->bulk.frames);
-    if (link->control.frames.length == 0) {
-        hp_buffer_shrink(&link->control.frames);
-        hp_link_send(link, &(struct hp_frame){ .type = HP_FRAME_BEAT, .offset = (uint64_t)word }, NULL);
-    }
+    hp_buffer_shrink(&link->control.frames);
+    return health;
+}
+
+static void send_beat(struct hp_link *link, hp_time word)
+{
+    if (link->control.frames.length > 0)
+        return;
+    hp_link_send(link, &(struct hp_frame){ .type = HP_FRAME_BEAT, .offset = (uint64_t)word }, NULL);
+    link->last_word = word;
+}
+
+Hp__Report__Health hp_link_beat(struct hp_link *link, hp_time now)
+{
+    Hp__Report__Health health = judge(link, now);
+
+    send_beat(link, 0);
+    return health;
+}
+
+Hp__Report__Health hp_link_listen(struct hp_link *link, hp_time now, hp_time word)
+{
+    Hp__Report__Health health = judge(link, now);
+
+    if (word != 0 || link->last_word != 0 ||
+        hp_link_quiet_for(link, now) >= HP_QUIET_AFTER - HP_BEAT_INTERVAL)
+        send_beat(link, word);
     return health;
 }
 

@@ -45,8 +45,11 @@ void hp_link_send_if_room(struct hp_link *link, const struct hp_frame *frame);
 /* From now on the link closes if the peer speaks on while it leaves a great many orders unread. */
 void hp_link_distrust(struct hp_link *link);
 
-/* Call once a beat: judges the peer, and sends it a heartbeat that carries `word`. */
-Hp__Report__Health hp_link_beat(struct hp_link *link, hp_time now, hp_time word);
+/* Each end calls one of these once a beat, and learns how its peer is. The dialled end sends a heartbeat,
+ * whose acknowledgement shows it that the other's host lives. The dialling end, which has many links, sends
+ * one only to tell `word`, or to test the kernel of a peer that has missed a beat. */
+Hp__Report__Health hp_link_beat(struct hp_link *link, hp_time now);
+Hp__Report__Health hp_link_listen(struct hp_link *link, hp_time now, hp_time word);
 void hp_link_reset_clock(struct hp_link *link, hp_time now);        /* As if the peer had just spoken. */
 hp_time hp_link_quiet_for(const struct hp_link *link, hp_time now); /* Since the last byte. */
 hp_time hp_link_cut_for(const struct hp_link *link, hp_time now);   /* Since its kernel last answered. */

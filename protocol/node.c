@@ -17,6 +17,8 @@ static bool is_unused(const struct hp_node *node)
     return !hp_node_serves_others(node) && node->root->commands.count == 0 && hp_origin_is_idle(node->origin);
 }
 
+/* Beats fall on the whole seconds of the day. So a parent wakes once for all its children, and the hosts of a
+ * job are disturbed at the same moment rather than one after the other. */
 static void beat(void *item)
 {
     struct hp_node *node = item;
@@ -28,7 +30,17 @@ static void beat(void *item)
     hp_seat_beat(node->root);
     if (node->timers.now >= node->idle_until && is_unused(node))
         hp_node_retire(node, false);
-    hp_timer_by(&node->beat, node->timers.now + HP_BEAT_INTERVAL);
+    hp_time past_second = (node->clock + node->io.clock_to_day) % HP_BEAT_INTERVAL;
+    hp_timer_by(&node->beat, node->timers.now + HP_BEAT_INTERVAL - past_second);
+}
+
+static void listen_to_downlinks(void *item)
+{
+    struct hp_node *node = item;
+
+    HP_EACH (struct hp_seat, seat, &node->seats, entry)
+        hp_seat_listen(seat);
+    hp_seat_listen(node->root);
 }
 
 struct hp_node *hp_node_new(const struct hp_io *io, const char *host, uint32_t pid, Hp__Base *own_base,
@@ -43,6 +55,8 @@ struct hp_node *hp_node_new(const struct hp_io *io, const char *host, uint32_t p
     node->own_base = own_base;
     node->clock = clock;
     node->beat = (struct hp_timer){ .timers = &node->timers, .callback = beat, .item = node };
+    node->listen =
+        (struct hp_timer){ .timers = &node->timers, .callback = listen_to_downlinks, .item = node };
     hp_timer_by(&node->beat, HP_BEAT_INTERVAL);
     node->root = hp_seat_new_root(node);
     node->origin = hp_origin_new(node);

@@ -16,6 +16,7 @@ struct hp_command;
 /* None of these may call back into the node before it returns. */
 struct hp_io {
     void *context;
+    hp_time clock_to_day; /* Added to the clock, gives the time of day. */
     uint64_t (*random)(void *context);
     void (*retired)(void *context); /* New callers must now find no agent. */
 

@@ -15,7 +15,7 @@ struct hp_node {
 
     hp_time clock;           /* Real time, for deadlines that must pass while we are stopped. */
     struct hp_timers timers; /* Time awake, for judging others. */
-    struct hp_timer beat;
+    struct hp_timer beat, listen;
 
     struct hp_recorder recorder;
     struct hp_origin *origin;

@@ -26,6 +26,16 @@ hp_time hp_clock(void)
     return now.tv_sec * HP_SECOND + now.tv_nsec / 1000;
 }
 
+hp_time hp_wall_time(hp_time clock)
+{
+    static hp_time lead; /* Read once, so that times keep their order. */
+    struct timespec now;
+
+    if (lead == 0 && clock_gettime(CLOCK_REALTIME, &now) == 0)
+        lead = now.tv_sec * HP_SECOND + now.tv_nsec / 1000 - hp_clock();
+    return clock + lead;
+}
+
 int hp_poll_timeout(hp_time deadline)
 {
     if (deadline == HP_NEVER)

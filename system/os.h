@@ -10,7 +10,8 @@
 #include "protocol/base/text.h"
 #include "protocol/base/timer.h"
 
-hp_time hp_clock(void); /* Keeps running while the machine sleeps. */
+hp_time hp_clock(void);              /* Keeps running while the machine sleeps. */
+hp_time hp_wall_time(hp_time clock); /* Since 1970. */
 int hp_poll_timeout(hp_time deadline);
 
 void hp_close(int *fd); /* Accepts -1, and leaves -1. */

@@ -167,12 +167,17 @@ static bool shake_hands(struct hp_connection *connection)
 static bool unseal(struct hp_connection *connection)
 {
     struct hp_buffer *inbox = hp_link_inbox(connection->link);
-    int got;
 
     ERR_clear_error(); /* Or an error that any other call has left would count as this connection's. */
-    while ((got = SSL_read(connection->tls, hp_buffer_reserve(inbox, TLS_RECORD), TLS_RECORD)) > 0)
+    /* Room for a whole record would cost a heartbeat more than all else. */
+    for (size_t room; (room = connection->wire.in.left + (size_t)SSL_pending(connection->tls)) > 0;) {
+        room = HP_MIN(room, TLS_RECORD);
+        int got = SSL_read(connection->tls, hp_buffer_reserve(inbox, room), (int)room);
+        if (got <= 0)
+            return wants_input(connection, got);
         inbox->length += (size_t)got;
-    return wants_input(connection, got);
+    }
+    return true;
 }
 
 static void on_bytes(void *item, const uint8_t *bytes, size_t length)

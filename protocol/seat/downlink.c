@@ -237,11 +237,11 @@ void hp_downlinks_sync(struct hp_seat *seat, const Hp__Sync *sync)
             downlink_free(downlink);
 }
 
-void hp_downlinks_beat(struct hp_seat *seat, hp_time cut_for)
+void hp_downlinks_listen(struct hp_seat *seat, hp_time cut_for)
 {
     HP_EACH (struct hp_downlink, downlink, &seat->downlinks, entry)
         if (downlink->link && !downlink->parked)
-            set_health(downlink, hp_link_beat(downlink->link, now(downlink), cut_for));
+            set_health(downlink, hp_link_listen(downlink->link, now(downlink), cut_for));
 }
 
 void hp_downlinks_close(struct hp_seat *seat, bool tree_is_gone)

@@ -190,14 +190,21 @@ static bool has_waited_to_leave(const struct hp_seat *seat)
 
 void hp_seat_beat(struct hp_seat *seat)
 {
-    hp_time cut_for = is_root(seat) ? 0 : seat->word + seat->node->timers.now - seat->answered_at;
+    struct hp_node *node = seat->node;
 
-    hp_downlinks_beat(seat, cut_for);
+    if (seat->downlinks.count > 0)
+        hp_timer_by(&node->listen, node->timers.now + HP_BEAT_INTERVAL / 2);
     if (is_root(seat))
         return;
+    hp_time cut_for = seat->cut_for = seat->word + node->timers.now - seat->answered_at;
     hp_commands_cut_off(seat, cut_for);
     if (origin_is_dead(seat))
         leave(seat, true);
     else if (cut_for > seat->lost_after || has_waited_to_leave(seat))
         leave(seat, false);
+}
+
+void hp_seat_listen(struct hp_seat *seat)
+{
+    hp_downlinks_listen(seat, seat->cut_for > 0 ? seat->cut_for + HP_BEAT_INTERVAL / 2 : 0);
 }

@@ -35,6 +35,7 @@ struct hp_seat {
     hp_time clock_offset; /* Turns the origin's clock into an early estimate of ours. */
     hp_time word;         /* How long the parent says that the origin has been out of reach. */
     hp_time answered_at;  /* When the parent's kernel last answered. */
+    hp_time cut_for;      /* How long the origin had been out of reach at the last beat. */
     hp_time lost_after;
     hp_time lead, lead_read_at; /* How far our clock is ahead of the origin's, for events. */
 
@@ -48,6 +49,7 @@ struct hp_seat *hp_seat_new(struct hp_node *node, uint64_t id, struct hp_ticket 
 struct hp_seat *hp_seat_new_root(struct hp_node *node);
 void hp_seat_free(struct hp_seat *seat); /* Stops its commands. */
 void hp_seat_beat(struct hp_seat *seat);
+void hp_seat_listen(struct hp_seat *seat); /* To its downlinks, half a beat later. */
 void hp_seat_retire(struct hp_seat *seat);
 bool hp_seat_login_is_valid(const struct hp_seat *seat, struct hp_error *error);
 
@@ -74,7 +76,7 @@ void hp_uplink_free(struct hp_uplink *uplink);
 void hp_downlink_obey(struct hp_seat *seat, uint64_t id, const Hp__Message *message);
 void hp_downlink_forward(struct hp_seat *seat, const struct hp_frame *frame, struct hp_path *path);
 void hp_downlinks_sync(struct hp_seat *seat, const Hp__Sync *sync);
-void hp_downlinks_beat(struct hp_seat *seat, hp_time cut_for);
+void hp_downlinks_listen(struct hp_seat *seat, hp_time cut_for);
 void hp_downlinks_close(struct hp_seat *seat, bool tree_is_gone);
 
 /* command.c */

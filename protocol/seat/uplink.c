@@ -103,7 +103,7 @@ void hp_uplink_beat(struct hp_uplink *uplink)
     hp_time now = uplink->node->timers.now;
 
     if (uplink->seat) {
-        bool silent = hp_link_beat(uplink->link, now, 0) == HP__REPORT__HEALTH__SILENT;
+        bool silent = hp_link_beat(uplink->link, now) == HP__REPORT__HEALTH__SILENT;
         uplink->seat->answered_at = now - (silent ? hp_link_cut_for(uplink->link, now) : 0);
     } else if (!uplink->over_ssh && now - uplink->parked_at >= JOIN_WITHIN) {
         /* An SSH channel is kept as a spare: another would cost a login. */

@@ -3,18 +3,6 @@
 #include <stdio.h>
 #include <time.h>
 
-#include "system/os.h"
-
-hp_time hp_wall_time(hp_time clock)
-{
-    static hp_time lead; /* Read once, so that times keep their order. */
-    struct timespec now;
-
-    if (lead == 0 && clock_gettime(CLOCK_REALTIME, &now) == 0)
-        lead = now.tv_sec * HP_SECOND + now.tv_nsec / 1000 - hp_clock();
-    return clock + lead;
-}
-
 const char *hp_utc_words(hp_time wall)
 {
     static char words[64];

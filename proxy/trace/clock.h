@@ -2,8 +2,7 @@
  */
 #pragma once
 
-#include "protocol/base/timer.h"
+#include "system/os.h"
 
-hp_time hp_wall_time(hp_time clock);      /* Since 1970. */
 const char *hp_utc_words(hp_time wall);   /* 2030-01-02T03:04:05.678Z */
 const char *hp_local_words(hp_time wall); /* Jan 02 03:04:05 */

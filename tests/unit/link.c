@@ -134,8 +134,8 @@ TEST(a_quiet_peer_is_stalled_or_silent_as_its_kernel_says)
     } beats[] = {
         { 0, false, HP__REPORT__HEALTH__WELL, 0 },
         { HP_QUIET_AFTER - 1, false, HP__REPORT__HEALTH__WELL, HP_QUIET_AFTER - 1 },
-        { HP_QUIET_AFTER, true, HP__REPORT__HEALTH__STALLED, 0 },
-        { HP_QUIET_AFTER + 7, false, HP__REPORT__HEALTH__SILENT, 7 },
+        { HP_QUIET_AFTER, true, HP__REPORT__HEALTH__STALLED, HP_BEAT_INTERVAL },
+        { HP_QUIET_AFTER + 7, false, HP__REPORT__HEALTH__SILENT, HP_BEAT_INTERVAL + 7 },
     };
     struct hp_link *link = hp_link_new(NULL, NULL);
     bool kernel_answers;
@@ -143,9 +143,33 @@ TEST(a_quiet_peer_is_stalled_or_silent_as_its_kernel_says)
     hp_link_carry(link, &carrier, &kernel_answers);
     for (size_t i = 0; i < HP_COUNT(beats); i++) {
         kernel_answers = beats[i].kernel_answers;
-        if (hp_link_beat(link, beats[i].at, 0) != beats[i].health ||
+        if (hp_link_beat(link, beats[i].at) != beats[i].health ||
             hp_link_cut_for(link, beats[i].at) != beats[i].cut_for)
             fail_msg("beat %zu: misjudged", i);
+    }
+    hp_link_free(link);
+}
+
+TEST(a_parent_beats_only_to_tell_of_a_cut_or_to_test_a_quiet_child)
+{
+    static const struct {
+        hp_time quiet_for, word;
+        bool speaks;
+    } beats[] = {
+        { HP_BEAT_INTERVAL / 2, 0, false }, { HP_BEAT_INTERVAL, 0, true },
+        { HP_BEAT_INTERVAL / 2, 5, true },  { HP_BEAT_INTERVAL / 2, 0, true },
+        { HP_BEAT_INTERVAL / 2, 0, false },
+    };
+    struct hp_link *link = hp_link_new(NULL, NULL);
+    size_t length;
+
+    hp_link_reset_clock(link, 0);
+    for (size_t i = 0; i < HP_COUNT(beats); i++) {
+        hp_link_listen(link, beats[i].quiet_for, beats[i].word);
+        hp_link_output(link, &length);
+        hp_link_sent(link, length);
+        if ((length > 0) != beats[i].speaks)
+            fail_msg("beat %zu: wrong", i);
     }
     hp_link_free(link);
 }
@@ -157,6 +181,7 @@ int main(void)
         cmocka_unit_test(control_waits_for_no_more_than_a_chunk_of_data),
         cmocka_unit_test(equal_frames_cross_a_link_once),
         cmocka_unit_test(a_quiet_peer_is_stalled_or_silent_as_its_kernel_says),
+        cmocka_unit_test(a_parent_beats_only_to_tell_of_a_cut_or_to_test_a_quiet_child),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);
