@@ -33,6 +33,15 @@ enum hp_launcher hp_launcher_of(const struct hp_strings *words)
     return HP_NO_LAUNCHER;
 }
 
+/* Intel's makes some calls itself, and the others through a proxy on its own host. */
+pid_t hp_launcher_pid(void)
+{
+    pid_t parent = getppid();
+
+    return hp_process_is_named(parent, "hydra_bstrap_pr") ? (pid_t)hp_process_status(parent, "PPid", 10, 0)
+                                                          : parent;
+}
+
 /* Intel tells its proxies; MPICH has it only in its own arguments. */
 static bool clean_up_is_off(const struct hp_strings *words, pid_t hydra)
 {

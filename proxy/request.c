@@ -130,7 +130,7 @@ void hp_request_send(const struct hp_command_line *line, bool has_stdin, uint64_
     request.ssh_form = line->action == HP_SSH_FORM;
     request.launcher_daemon = !request.is_task && hp_launcher_of(&line->words) != HP_NO_LAUNCHER;
     request.program = program_of(line);
-    request.launcher = request.launcher_daemon ? (uint32_t)getppid() : 0;
+    request.launcher = request.launcher_daemon ? (uint32_t)hp_launcher_pid() : 0;
     request.saves_trace = hp_request_saves_trace(line);
     request.wants_usage = line->json && line->action == HP_RUN;
     request.launch = line->launch;

@@ -20,17 +20,26 @@ void hp_badge_open(void)
     own_badge = memfd_create("hproxy-badge", MFD_CLOEXEC);
 }
 
+/* The caller frees. */
+static char *text_of(const Hp__Start *start)
+{
+    if (start->n_argv == 0)
+        return hp_strdup(start->command);
+    if (!start->is_task)
+        return hp_join(start->argv, start->n_argv, " ");
+    return hp_format("hproxy %s %s", start->argv[0], *start->program == '(' ? "" : start->program);
+}
+
 void hp_badge_write(const Hp__Start *start)
 {
-    char *words = hp_join(start->argv, start->n_argv, " ");
-    char *badge = hp_format("%" PRIu64 "@%s %" PRId64 " %s%.*s", start->launch, start->origin, hp_clock(),
-                            start->is_task ? "hproxy-" : "", HP_LONGEST_COMMAND_LINE,
-                            start->n_argv > 0 ? words : start->command);
+    char *text = text_of(start);
+    char *badge = hp_format("%" PRIu64 "@%s %" PRId64 " %.*s", start->launch, start->origin, hp_clock(),
+                            HP_LONGEST_COMMAND_LINE, text);
 
     if (pwrite(own_badge, badge, strlen(badge) + 1, 0) < 0) /* No badge is better than the last command's. */
         hp_close(&own_badge);
     free(badge);
-    free(words);
+    free(text);
 }
 
 int hp_badge_read(pid_t shepherd, struct hp_badge *badge)

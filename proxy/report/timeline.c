@@ -162,14 +162,17 @@ static void put_overview(const struct axis *axis, const json_t *launch)
 {
     size_t count = json_array_size(launch);
     double height = HP_MIN((double)TALLEST_OVERVIEW / (double)count, THICKEST_THIN_ROW), next_label = 0;
+    double *ends = hp_alloc(count * sizeof *ends);
 
     open_drawing(axis, height * (double)count);
+    for (size_t i = 0; i < count; i++)
+        ends[i] = put_bar(axis, json_array_get(launch, i), AXIS_HEIGHT + (double)i * height, height);
     for (size_t i = 0; i < count; i++) {
         const json_t *command = json_array_get(launch, i);
-        double y = AXIS_HEIGHT + (double)i * height, end = put_bar(axis, command, y, height);
+        double y = AXIS_HEIGHT + (double)i * height;
         if (hp_fate_of(command) != HP_FINE)
-            hp_html("<circle class=%s cx=%.1f cy=%.1f r=3.5 />", hp_fate_name(hp_fate_of(command)), end + 4,
-                    y + height / 2);
+            hp_html("<circle class=%s cx=%.1f cy=%.1f r=4 stroke=white />", hp_fate_name(hp_fate_of(command)),
+                    ends[i] + 4, y + height / 2);
         if (y < next_label)
             continue;
         next_label = y + 2 * ROW_HEIGHT;
@@ -177,6 +180,7 @@ static void put_overview(const struct axis *axis, const json_t *launch)
                 hp_word("%.*s", LONGEST_LABEL, hp_text_at(command, "host")).text);
     }
     close_drawing(axis);
+    free(ends);
 }
 
 static void put_many(const struct axis *axis, const json_t *launch)

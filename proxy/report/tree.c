@@ -125,8 +125,8 @@ void hp_report_tree(const struct hp_report *report)
     hp_html("<p>Each host's link to its parent: transport, round trip, and bytes sent down (↓) and up "
             "(↑)%s.</p>\n",
             report->source ? ", where they had been measured" : "");
-    hp_html("<div class=wide><div class=branch><div class=\"host origin\"><b>%s</b>origin</div>\n",
-            hp_text_at(report->document, "host"));
+    hp_html("<div class=\"wide %s\"><div class=branch><div class=\"host origin\"><b>%s</b>origin</div>\n",
+            count > HP_MOST_IN_FULL ? "many" : "few", hp_text_at(report->document, "host"));
     put_below(&drawing, 0, count, 1);
     hp_html("</div></div>\n");
     put_missing(&drawing, hp_text_at(report->document, "host"));

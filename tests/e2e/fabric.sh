@@ -90,6 +90,19 @@ test_watch_shows_rates_and_goes_on_past_a_frozen_host() {
     expect_equal rounds $'n2 mlx5_0/1 active 100 0B - - -\nn2 mlx5_0/1 active 100 0B - - -' "$(grep ^n2 out | tr -s ' ')"
 }
 
+test_top_metrics_and_the_report_show_the_ports_too() {
+    give_adapter n1
+    put n1 counters/port_rcv_data 5
+    put n1 counters/symbol_error 3
+    hproxy metrics --wait 30 n1 >node.prom
+    expect_equal counters '20 4194304 3' "$(awk '/^hproxy_fabric_.*port="mlx5_0\/1"/ { print $2 }' node.prom | xargs)"
+    hproxy report --wait 30 n1 >report.html
+    grep -q '<tr class=slow><td>n1<td class=text>mlx5_0/1<td class=text>RDMA, active, 100 Gb/s' report.html
+    keep_raising n1 port_rcv_data
+    hproxy top --json -d 100ms --wait 30 n1 >rounds &
+    wait_until grep -qE '"fabric": true, [^}]*"receive_rate": [1-9][0-9]*, "send_rate": 0,' rounds
+}
+
 bed local
 
 test_options_that_make_no_sense_are_refused() {

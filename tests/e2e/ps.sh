@@ -41,7 +41,7 @@ test_ps_agrees_with_proc_on_every_rank_of_an_mpi_job() {
     capture hproxy ps "${patient[@]}"
     expect_equal 'rows of ranks' 6 "$(grep -cE "^\w+ +[0-9]+ +[0-5] stopped .* \[stopped\] \[shared core\] .*$name 600$" out)"
 }
-variants test_ps_agrees_with_proc_on_every_rank_of_an_mpi_job mpich4 openmpi4
+variants test_ps_agrees_with_proc_on_every_rank_of_an_mpi_job mpich4 openmpi4 intel
 
 test_a_silent_host_is_shown_as_such_beside_the_others() {
     hproxy run n1,n2 sleep 600 2>/dev/null &
