@@ -2,12 +2,11 @@
 # `hproxy fabric`: on made-up InfiniBand adapters in the lab, and on Soft-RoCE in the guest.
 . "${BASH_SOURCE%/*}/guest-lib.sh"
 
-# put NODE FILE TEXT: set a file of a made-up port, in one step.
+# put NODE FILE TEXT: set a file of a made-up port.
 put() {
     local file=$scratch/$1/infiniband/mlx5_0/ports/1/$2
     mkdir -p "${file%/*}"
-    echo "$3" >"$file.new"
-    mv "$file.new" "$file"
+    echo "$3" >"$file"
 }
 
 give_adapter() {
@@ -22,11 +21,10 @@ give_adapter() {
     on "$1" mount --bind "$scratch/$1" /sys/class
 }
 
-# keep_raising NODE COUNTER
+# keep_raising NODE COUNTER: it counts the node's real packets, so each question raises it.
 keep_raising() {
-    local value
-    put "$1" "counters/$2" 1
-    for ((value = 2; ; value++)); do put "$1" "counters/$2" $value && sleep 0.02; done &
+    on "$1" mount -m -t sysfs sysfs /tmp/sys
+    ln -sf /tmp/sys/class/net/eth0/statistics/rx_packets "$scratch/$1/infiniband/mlx5_0/ports/1/counters/$2"
 }
 
 # row HOST: its first row in what was captured, with single spaces.
