@@ -44,21 +44,20 @@ variants test_mpirun "${launchers[@]}"
 
 # A rank that came by srun would have no HPROXY_PARENT.
 test_slurm_job_needs_no_flag_after_hproxy_env() {
-    local launcher job
+    local job
+    load "$1"
     start-slurm
     stop-sshd n1
     stop-sshd n2
-    for launcher in "${launchers[@]}"; do (
-        load "$launcher"
-        lines '#!/bin/sh' "test \$(hostname) = n1 || test -n \"\$HPROXY_PARENT\" && exec $hello" >program
-        chmod +x program
-        job=$(sbatch --parsable -o out "$examples/slurm-job" program)
-        wait_until job_has_ended "$job"
-        expect_match "job of $launcher, which said $(<out)" JobState=COMPLETED "$(scontrol show job "$job")"
-        status=0 expect_ranks_on n1 n1 n2 n2
-        not on n2 test -e "/tmp/job.$job"
-    ) done
+    lines '#!/bin/sh' "test \$(hostname) = n1 || test -n \"\$HPROXY_PARENT\" && exec $hello" >program
+    chmod +x program
+    job=$(sbatch --parsable -o out "$examples/slurm-job" program)
+    wait_until job_has_ended "$job"
+    expect_match "the job, which said $(<out)" JobState=COMPLETED "$(scontrol show job "$job")"
+    status=0 expect_ranks_on n1 n1 n2 n2
+    not on n2 test -e "/tmp/job.$job"
 }
+variants test_slurm_job_needs_no_flag_after_hproxy_env "${launchers[@]}"
 
 test_wien2k() {
     load mpich4
