@@ -144,11 +144,44 @@ struct hp_frame hp_message_frame(uint64_t id, const Hp__Message *message)
     return frame;
 }
 
+/* Each signed 64-bit field is a time. */
+static void clamp_times(ProtobufCMessage *message)
+{
+    const int64_t longest = INT64_MAX >> 8;
+
+    for (unsigned i = 0; i < message->descriptor->n_fields; i++) {
+        const ProtobufCFieldDescriptor *field = &message->descriptor->fields[i];
+        void *values = (char *)message + field->offset;
+        const void *quantifier = (char *)message + field->quantifier_offset;
+        size_t count = 1;
+        if (field->label == PROTOBUF_C_LABEL_REPEATED) {
+            values = *(void **)values;
+            count = *(const size_t *)quantifier;
+        } else if (field->flags & PROTOBUF_C_FIELD_FLAG_ONEOF) {
+            count = *(const uint32_t *)quantifier == field->id;
+        }
+        for (int64_t *time = values; field->type == PROTOBUF_C_TYPE_INT64 && count > 0; count--, time++)
+            *time = HP_MAX(-longest, HP_MIN(*time, longest));
+        for (ProtobufCMessage **part = values; field->type == PROTOBUF_C_TYPE_MESSAGE && count > 0; count--, part++)
+            if (*part)
+                clamp_times(*part);
+    }
+}
+
+void *hp_message_unpack(const ProtobufCMessageDescriptor *type, const uint8_t *bytes, size_t length)
+{
+    ProtobufCMessage *message = protobuf_c_message_unpack(type, NULL, length, bytes);
+
+    if (message)
+        clamp_times(message);
+    return message;
+}
+
 Hp__Message *hp_message_parse(const struct hp_frame *frame)
 {
     if (frame->type != HP_FRAME_MESSAGE && frame->type != HP_FRAME_TRAILER)
         return NULL;
-    return hp__message__unpack(NULL, frame->length, frame->payload);
+    return hp_message_unpack(&hp__message__descriptor, frame->payload, frame->length);
 }
 
 void *hp_message_copy(const void *message)

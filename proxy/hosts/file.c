@@ -8,6 +8,7 @@ struct reader {
     struct hp_hosts *hosts, excluded;
     bool may_refer_to_job;
     struct hp_hosts job; /* Read when it is first referred to. */
+    size_t passes;
     struct hp_error *error;
 };
 
@@ -28,9 +29,15 @@ static void find_in_job(struct reader *reader, const char *word, struct hp_hosts
         hp_fail(reader->error, HP__CODE__USAGE, "\"%.60s\" is not a host; write +n0, +e or +e:2", word);
         return;
     }
-    if (job->names.count == 0 && hp_hosts_read_job(job, reader->error) < 0)
+    if (!index && ++reader->passes > HP_MOST_PASSES) {
+        hp_fail(reader->error, HP__CODE__USAGE, "more than 1,000 of +e, which is the limit; write +e:COUNT");
         return;
-    hp_hosts_merge(job);
+    }
+    if (job->names.count == 0) {
+        if (hp_hosts_read_job(job, reader->error) < 0)
+            return;
+        hp_hosts_merge(job);
+    }
     if (index && wanted < job->names.count) {
         hp_hosts_take(found, hp_strdup(job->names.at[wanted]), job->slots[wanted]);
     } else if (!index) {

@@ -24,15 +24,26 @@ static int split_terms(const char *at, struct hp_strings *terms, struct hp_error
     return 0;
 }
 
+/* Whether a term's operator is applied now. In a!b!c, that waits for the last. */
+static bool ends_operand(const struct hp_strings *terms, size_t i)
+{
+    char sign = terms->at[i][0];
+
+    return strchr(OPERATORS, sign) && !(sign == REMOVE && i + 1 < terms->count && terms->at[i + 1][0] == REMOVE);
+}
+
 static int check_terms(const struct hp_strings *terms, struct hp_error *error)
 {
-    size_t adding = 0, removing = 0, count;
+    size_t adding = 0, removing = 0, passes = 0, count;
 
     for (size_t i = 0; i < terms->count; i++) {
         if (hp_pattern_count(terms->at[i] + 1, &count, error) < 0)
             return -1;
         *(terms->at[i][0] == ADD || terms->at[i][0] == TOGGLE ? &adding : &removing) += count;
+        passes += ends_operand(terms, i);
     }
+    if (passes > HP_MOST_PASSES)
+        return hp_fail(error, HP__CODE__USAGE, "more than 1,000 operators, which is the limit; use ranges");
     return HP_MAX(adding, removing) > HP_MOST_HOSTS ? hp_hosts_fail_too_many(error) : 0;
 }
 
@@ -64,22 +75,25 @@ static void evaluate(struct hp_hosts *hosts, const struct hp_strings *terms, siz
                      struct hp_error *error)
 {
     struct hp_hosts excluded = { 0 }; /* As in pdsh, these go last, wherever they stand. */
+    struct hp_hosts operand = { 0 };
 
     for (size_t i = 0; i < terms->count && error->code == HP__CODE__NONE; i++) {
         enum operation operation = (enum operation)terms->at[i][0];
-        struct hp_hosts operand = { 0 };
         expand_pattern(operation == ADD       ? hosts
                        : operation == EXCLUDE ? &excluded
                                               : &operand,
                        terms->at[i] + 1, slots, error);
+        if (!ends_operand(terms, i))
+            continue;
         if (operation == TOGGLE)
             toggle(hosts, &operand);
-        else if (operation == REMOVE || operation == KEEP)
+        else
             hp_hosts_keep(hosts, &operand, operation == KEEP);
         hp_hosts_free(&operand);
     }
     hp_hosts_keep(hosts, &excluded, false);
     hp_hosts_free(&excluded);
+    hp_hosts_free(&operand);
 }
 
 int hp_list_expand(struct hp_hosts *hosts, const char *list, size_t slots, struct hp_error *error)

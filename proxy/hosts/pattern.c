@@ -64,8 +64,8 @@ static const char *read_range(const char **at, struct range *range)
 static const char *next_ranges(const char *at)
 {
     at = strchrnul(at, '[');
-    while (*at && at[strcspn(at, ":]")] == ':')
-        at = strchrnul(at + 1, '[');
+    for (const char *end; *(end = at + strcspn(at, ":]")) == ':';)
+        at = strchrnul(end, '[');
     return at;
 }
 

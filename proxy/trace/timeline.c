@@ -10,7 +10,7 @@
 #include "proxy/trace/views.h"
 #include "proxy/trace/words.h"
 
-enum { MOST_NAMED = 20 };
+enum { MOST_NAMED = 20, MOST_TIMELINES = 20 };
 
 struct totals {
     hp_time began, ended, cpu;
@@ -109,6 +109,7 @@ static bool is_shown(const json_t *event, uint32_t levels)
 static void print_events(const json_t *document, const json_t *launch, hp_time began, uint32_t levels)
 {
     const json_t *events = json_object_get(document, "events");
+    int64_t own_id = hp_number_at(json_array_get(launch, 0), "id");
     json_t *hosts = json_object();
 
     for (size_t i = 0; i < json_array_size(launch); i++)
@@ -116,9 +117,10 @@ static void print_events(const json_t *document, const json_t *launch, hp_time b
     for (size_t i = 0; i < json_array_size(events); i++) {
         const json_t *event = json_array_get(events, i);
         hp_time time = hp_number_at(event, "time_us") - began;
-        bool is_elsewhere = !hp_number_at(event, "id") && !json_object_get(hosts, hp_text_at(event, "host"));
+        int64_t id = hp_number_at(event, "id");
+        bool is_elsewhere = !id && !json_object_get(hosts, hp_text_at(event, "host"));
         bool is_login = strcmp(hp_text_at(event, "subsystem"), "ssh") == 0;
-        if (!is_shown(event, levels) || is_elsewhere + is_login + (time < 0) > 1)
+        if ((id && own_id && id != own_id) || !is_shown(event, levels) || is_elsewhere + is_login + (time < 0) > 1)
             continue;
         print_line("%11.3f ms %s%s: %s", (double)time / (double)HP_MILLISECOND,
                    json_is_true(json_object_get(event, "remote")) ? "on " : "", hp_text_at(event, "host"),
@@ -180,10 +182,13 @@ static char *unstarted_of(const json_t *command)
 void hp_view_timeline(const json_t *document, uint32_t levels)
 {
     json_t *launches = hp_launches_of(document);
+    size_t count = json_array_size(launches), left_out = count - HP_MIN(count, MOST_TIMELINES);
 
-    if (json_array_size(launches) == 0)
+    if (count == 0)
         print_line("%s", hp_text_at(document, "error"));
-    for (size_t i = 0; i < json_array_size(launches); i++) {
+    if (left_out > 0)
+        printf("The latest %d of %zu commands; --json and --perfetto have all.\n\n", MOST_TIMELINES, count);
+    for (size_t i = left_out; i < count; i++) {
         const json_t *launch = json_array_get(launches, i), *first = json_array_get(launch, 0);
         struct totals totals = totals_of(launch);
         char *verdict = verdict_of(launch, &totals), *took = hp_time_words(totals.ended - totals.began);

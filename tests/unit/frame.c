@@ -120,6 +120,29 @@ TEST(a_frame_takes_paths_until_its_route_is_full)
     hp_buffer_free(&out);
 }
 
+TEST(a_peers_times_are_cut_to_what_can_be_added)
+{
+    Hp__Summary summary = HP__SUMMARY__INIT;
+    Hp__Event event = HP__EVENT__INIT;
+    Hp__Trace trace = HP__TRACE__INIT;
+
+    summary.phases = (int64_t[]){ -7, INT64_MAX };
+    summary.n_phases = 2;
+    event.summary = &summary;
+    event.time = INT64_MIN;
+    event.launch = UINT64_MAX;
+    trace.events = (Hp__Event *[]){ &event };
+    trace.n_events = 1;
+    struct hp_frame frame = hp_message_frame(0, HP_MESSAGE(TRACE, trace, &trace));
+    Hp__Message *message = hp_message_parse(&frame);
+    const Hp__Event *got = message->trace->events[0];
+    assert_int_equal(got->time, -(INT64_MAX >> 8));
+    assert_int_equal(got->summary->phases[0], -7);
+    assert_int_equal(got->summary->phases[1], INT64_MAX >> 8);
+    assert_int_equal(got->launch, UINT64_MAX);
+    hp_message_free(message);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -129,6 +152,7 @@ int main(void)
         cmocka_unit_test(a_path_is_whole_and_of_bounded_depth),
         cmocka_unit_test(only_equal_frames_merge),
         cmocka_unit_test(a_frame_takes_paths_until_its_route_is_full),
+        cmocka_unit_test(a_peers_times_are_cut_to_what_can_be_added),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

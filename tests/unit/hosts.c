@@ -117,6 +117,7 @@ TEST(operators_apply_from_left_to_right)
         { "n1,-n2,n[2-3]", "n1 n3" },    { "n[1-2] ! n2,n2", "n1 n2" },
         { "n1,n2,n1!n1", "n2" },         { "bob@n[1-2],ssh://n2:22!n2", "bob@n1" },
         { "a@n,b@n!a@n", "b@n" },        { "n1&n2", "" },
+        { "n[1-4]!n1!n3,n1!n2&n[1-4]", "n4 n1" },
     };
 
     check(hp_hosts_expand, rows, HP_COUNT(rows));

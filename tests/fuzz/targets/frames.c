@@ -23,7 +23,8 @@ static void call(void)
     static char *settings[] = { "transport=ssh", "lost-after=2", "fanout=2",  "direct-logins=1",
                                 "verbose=3",     "relays=*",     "timeout=3", "idle-timeout=1" };
     Hp__Request request = HP__REQUEST__INIT;
-    size_t first = draw(HP_COUNT(settings)), flags = draw(256);
+    size_t first = draw(HP_COUNT(settings));
+    int flags = (int)draw(256);
 
     request.settings = settings + first;
     request.n_settings = draw(HP_COUNT(settings) - first + 1);
@@ -112,7 +113,7 @@ static void advance_login(void)
     struct session *session = &bench.sessions[draw(HP_MAX(bench.session_count, 1))];
     struct hp_error error = draw_error();
     Hp__Answer answer = HP__ANSWER__INIT;
-    size_t flags = draw(16);
+    int flags = (int)draw(16);
 
     answer.shares_home = flags & 1;
     answer.own_host = flags & 2;
