@@ -162,7 +162,8 @@ static void clamp_times(ProtobufCMessage *message)
         }
         for (int64_t *time = values; field->type == PROTOBUF_C_TYPE_INT64 && count > 0; count--, time++)
             *time = HP_MAX(-longest, HP_MIN(*time, longest));
-        for (ProtobufCMessage **part = values; field->type == PROTOBUF_C_TYPE_MESSAGE && count > 0; count--, part++)
+        for (ProtobufCMessage **part = values; field->type == PROTOBUF_C_TYPE_MESSAGE && count > 0;
+             count--, part++)
             if (*part)
                 clamp_times(*part);
     }

@@ -149,8 +149,9 @@ void hp_request_send(const struct hp_command_line *line, bool has_stdin, uint64_
     request.unheard = request.launcher_daemon && request.parent_seat && hp_launcher_discards_stderr();
     struct hp_frame frame = hp_message_frame(0, HP_MESSAGE(REQUEST, request, &request));
     if (frame.length > HP_MAX_PAYLOAD)
-        hp_fatal("the hosts' names and the command are larger than %d MB, which is the limit; call them in parts",
-                 HP_MAX_PAYLOAD >> 20);
+        hp_fatal(
+            "the hosts' names and the command are larger than %d MB, which is the limit; call them in parts",
+            HP_MAX_PAYLOAD >> 20);
     hp_link_send(link, &frame, NULL);
 
     if (request.command != protobuf_c_empty_string)

@@ -29,7 +29,8 @@ static bool ends_operand(const struct hp_strings *terms, size_t i)
 {
     char sign = terms->at[i][0];
 
-    return strchr(OPERATORS, sign) && !(sign == REMOVE && i + 1 < terms->count && terms->at[i + 1][0] == REMOVE);
+    return strchr(OPERATORS, sign) &&
+           !(sign == REMOVE && i + 1 < terms->count && terms->at[i + 1][0] == REMOVE);
 }
 
 static int check_terms(const struct hp_strings *terms, struct hp_error *error)

@@ -4,7 +4,7 @@
 #include "proxy/hosts/hosts.h"
 
 #define HP_DIGITS "0123456789"
-enum { HP_MOST_DIGITS = 18 }; /* Of a number in a range, so that it fits in 64 bits. */
+enum { HP_MOST_DIGITS = 18 };   /* Of a number in a range, so that it fits in 64 bits. */
 enum { HP_MOST_PASSES = 1000 }; /* Over all the hosts so far, as each operator and +e makes one. */
 
 /* hosts.c */

@@ -120,7 +120,8 @@ static void print_events(const json_t *document, const json_t *launch, hp_time b
         int64_t id = hp_number_at(event, "id");
         bool is_elsewhere = !id && !json_object_get(hosts, hp_text_at(event, "host"));
         bool is_login = strcmp(hp_text_at(event, "subsystem"), "ssh") == 0;
-        if ((id && own_id && id != own_id) || !is_shown(event, levels) || is_elsewhere + is_login + (time < 0) > 1)
+        if ((id && own_id && id != own_id) || !is_shown(event, levels) ||
+            is_elsewhere + is_login + (time < 0) > 1)
             continue;
         print_line("%11.3f ms %s%s: %s", (double)time / (double)HP_MILLISECOND,
                    json_is_true(json_object_get(event, "remote")) ? "on " : "", hp_text_at(event, "host"),

@@ -54,8 +54,9 @@ static Hp__Reading *reading_from(const char *host, const struct hp_answer *answe
 
     if (answer->result && answer->result->failure)
         return hp_reading_of_trouble(host, answer->result->failure->why);
-    Hp__Sample *sample =
-        hp_answer_is_good(answer) ? hp_message_unpack(&hp__sample__descriptor, output->bytes, output->length) : NULL;
+    Hp__Sample *sample = hp_answer_is_good(answer)
+                             ? hp_message_unpack(&hp__sample__descriptor, output->bytes, output->length)
+                             : NULL;
     if (!sample || (extent == HP_WITH_NODES && !sample->node)) {
         hp_message_free(sample);
         return hp_reading_of_trouble(host, "its sample was cut short");

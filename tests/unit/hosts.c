@@ -112,11 +112,16 @@ TEST(a_list_keeps_its_order_repeats_and_zeros)
 TEST(operators_apply_from_left_to_right)
 {
     static const struct row rows[] = {
-        { "n[1-5]!n[2-3]", "n1 n4 n5" }, { "n[1-5]&n[4-9]", "n4 n5" },
-        { "n[1-3]^n[3-4]", "n1 n2 n4" }, { "n[1-4],-n2", "n1 n3 n4" },
-        { "n1,-n2,n[2-3]", "n1 n3" },    { "n[1-2] ! n2,n2", "n1 n2" },
-        { "n1,n2,n1!n1", "n2" },         { "bob@n[1-2],ssh://n2:22!n2", "bob@n1" },
-        { "a@n,b@n!a@n", "b@n" },        { "n1&n2", "" },
+        { "n[1-5]!n[2-3]", "n1 n4 n5" },
+        { "n[1-5]&n[4-9]", "n4 n5" },
+        { "n[1-3]^n[3-4]", "n1 n2 n4" },
+        { "n[1-4],-n2", "n1 n3 n4" },
+        { "n1,-n2,n[2-3]", "n1 n3" },
+        { "n[1-2] ! n2,n2", "n1 n2" },
+        { "n1,n2,n1!n1", "n2" },
+        { "bob@n[1-2],ssh://n2:22!n2", "bob@n1" },
+        { "a@n,b@n!a@n", "b@n" },
+        { "n1&n2", "" },
         { "n[1-4]!n1!n3,n1!n2&n[1-4]", "n4 n1" },
     };
 
