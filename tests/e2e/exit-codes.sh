@@ -101,6 +101,6 @@ test_a_start_that_is_sent_again_runs_once() {
     capture hproxy -v --suspect-after 2 n1 "echo >>$scratch/starts; echo done; exit 3"
     expect_status 3
     expect_stdout 'done'
-    expect_stderr_match 'starting command.*starting command'
+    expect_stderr_match 'sending command.*sending command'
     expect_equal starts 1 "$(wc -l <starts)"
 }
