@@ -37,7 +37,9 @@ test_json_holds_statuses_and_exact_bytes() {
 import json
 n1, n2, n3 = sorted(json.load(open("out", encoding="utf-8")), key=lambda host: host["host"])
 assert n1["stdout"].encode("utf-8", "surrogateescape") == open("data", "rb").read() and n1["stdout"].startswith("é€𝄞")
-assert n2 == dict(host="n2", status=3, signal=None, outcome="started", error=None, stdout="", stderr="e\n"), n2
+assert set(n2.pop("usage")) == {"wall_us", "cpu_us", "peak_memory"}
+assert n2 == dict(host="n2", status=3, signal=None, outcome="started", error=None, phase="run", trace=None,
+                  out_of_memory=False, stdout="", stderr="e\n"), n2
 assert (n1["status"], n3["status"], n3["signal"]) == (0, 139, 11), n3
 END
     capture hproxy run --json --cwd /no/such n1 true
