@@ -131,11 +131,24 @@ uint8_t *hp_queues_free_slot(struct hp_queues *queues)
 
 static void post(struct hp_queues *queues, enum ibv_wr_opcode operation, size_t length)
 {
-    struct ibv_sge piece = { (uintptr_t)next_send_slot(queues), (uint32_t)length, queues->region->lkey };
-    struct ibv_send_wr request = { .sg_list = &piece, .num_sge = length > 0, .opcode = operation }, *refused;
+    size_t at = queues->batched++;
 
+    queues->pieces[at] =
+        (struct ibv_sge){ (uintptr_t)next_send_slot(queues), (uint32_t)length, queues->region->lkey };
+    queues->batch[at] =
+        (struct ibv_send_wr){ .sg_list = &queues->pieces[at], .num_sge = length > 0, .opcode = operation };
+    if (at > 0)
+        queues->batch[at - 1].next = &queues->batch[at];
     queues->posted++;
-    check_post(queues, ibv_post_send(queues->id->qp, &request, &refused));
+}
+
+void hp_queues_flush(struct hp_queues *queues)
+{
+    struct ibv_send_wr *refused;
+
+    if (queues->batched > 0)
+        check_post(queues, ibv_post_send(queues->id->qp, queues->batch, &refused));
+    queues->batched = 0;
 }
 
 void hp_queues_send(struct hp_queues *queues, size_t length)

@@ -18,7 +18,10 @@ struct hp_queues {
     struct ibv_mr *region;
     uint8_t *memory;
     uint64_t posted, acknowledged; /* Counts of what was sent. */
-    struct hp_error error;         /* Once set, nothing more is sent. */
+    struct ibv_send_wr batch[HP_SEND_SLOTS];
+    struct ibv_sge pieces[HP_SEND_SLOTS];
+    size_t batched;
+    struct hp_error error; /* Once set, nothing more is sent. */
 };
 
 /* Every receive slot is posted. After a failure it must still be closed. */
@@ -30,6 +33,7 @@ uint8_t *hp_queues_free_slot(struct hp_queues *queues);
 /* Each of these uses up that slot. A probe is answered by the peer's adapter, and needs no receive slot. */
 void hp_queues_send(struct hp_queues *queues, size_t length);
 void hp_queues_probe(struct hp_queues *queues);
+void hp_queues_flush(struct hp_queues *queues); /* Nothing leaves before this, so that many share one call. */
 /* Whether that many sends have been acknowledged. If not, the channel wakes at the next one. */
 bool hp_queues_have_sent(struct hp_queues *queues, uint64_t count);
 

@@ -67,8 +67,9 @@ static void stream_free(struct stream *stream)
 }
 
 /* Failures are reported, and closed streams freed, from the timer: never under a caller's feet. */
-static void end_if_due(struct stream *stream)
+static void finish_step(struct stream *stream)
 {
+    hp_queues_flush(&stream->queues);
     if (has_failed(stream) ||
         (stream->state == CLOSED && hp_queues_have_sent(&stream->queues, stream->queues.posted)))
         hp_event_after(stream->timer, 0);
@@ -103,7 +104,7 @@ static size_t send_bytes(struct hp_conduit *conduit, const uint8_t *bytes, size_
         stream->credits--;
         sent += part;
     }
-    end_if_due(stream);
+    finish_step(stream);
     stream->user_waits = sent < length;
     return has_failed(stream) ? length : sent;
 }
@@ -150,7 +151,7 @@ static void advance(struct stream *stream)
     for (; stream->state == OPEN && stream->owed >= GRANT && hp_queues_free_slot(&stream->queues);
          stream->owed -= GRANT)
         hp_queues_send(&stream->queues, 0);
-    end_if_due(stream);
+    finish_step(stream);
 }
 
 static void on_woken(int fd, short what, void *item)
@@ -173,7 +174,7 @@ static bool adapter_answers(struct hp_conduit *conduit)
     if (answers && hp_queues_free_slot(&stream->queues))
         hp_queues_probe(&stream->queues);
     stream->probed = stream->queues.posted;
-    end_if_due(stream);
+    finish_step(stream);
     return answers;
 }
 
@@ -183,7 +184,7 @@ static void close_stream(struct hp_conduit *conduit)
 
     stream->state = CLOSED;
     hp_event_after(stream->timer, DRAINS_WITHIN);
-    end_if_due(stream);
+    finish_step(stream);
 }
 
 static int open_queues(struct stream *stream, struct hp_error *error)
