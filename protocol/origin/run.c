@@ -114,7 +114,7 @@ static void name_phase(struct hp_run *run)
     bool any_phase =
         cause.code == HP__CODE__TIMEOUT || cause.code == HP__CODE__DEAD || cause.code == HP__CODE__LOST;
 
-    if (!any_phase || run->phase == HP__PHASE__IN_RUN)
+    if (!any_phase || run->phase == HP__PHASE__IN_RUN || request_of(run)->patience > 0)
         return;
     run->failure.code = HP__CODE__NONE;
     hp_fail(&run->failure, cause.code, "%s, in phase \"%s\"", cause.why, hp_phase_name(run->phase));
