@@ -15,10 +15,10 @@
 static const struct {
     const char *name, *value; /* NULL for the remote shell. */
 } variables[] = {
-    { "HYDRA_LAUNCHER_EXEC", NULL },        { "HYDRA_LAUNCHER_SSH_LIMIT", "0" },
-    { "I_MPI_HYDRA_BOOTSTRAP_EXEC", NULL }, { "OMPI_MCA_plm", "rsh" },
-    { "OMPI_MCA_plm_rsh_agent", NULL },     { "PRTE_MCA_plm", "ssh" },
-    { "PRTE_MCA_plm_ssh_agent", NULL },     { "GASNET_SSH_CMD", NULL },
+    { "HYDRA_LAUNCHER_EXEC", NULL }, { "I_MPI_HYDRA_BOOTSTRAP_EXEC", NULL },
+    { "OMPI_MCA_plm", "rsh" },       { "OMPI_MCA_plm_rsh_agent", NULL },
+    { "PRTE_MCA_plm", "ssh" },       { "PRTE_MCA_plm_ssh_agent", NULL },
+    { "GASNET_SSH_CMD", NULL },
 };
 
 /* Launchers split a path at spaces and colons, and hand it to shells unquoted. */
