@@ -38,6 +38,7 @@ static void call(void)
     request.launcher_daemon = flags & 4;
     request.fail_fast = request.force = flags & 8;
     request.at_once = flags & 16 ? 2 : 0;
+    request.archive_size = flags & 128 && request.kind == HP__REQUEST__KIND__RUN ? 8 : 0;
     request.unheard = flags & 32;
     request.parent_seat = request.parent_command = flags & 64 ? 1 : 0;
     if (bench_has_room())
@@ -128,11 +129,16 @@ static void advance_command(void)
 {
     struct process *process = &bench.processes[draw(HP_MAX(bench.process_count, 1))];
     struct hp_command *command = process->command;
-    size_t event = draw(4);
+    size_t event = draw(6);
     bool ended;
 
     if (!command)
         return;
+    if (event == 4 && !process->started) {
+        hp_command_refused(command, &(struct hp_error){ HP__CODE__SPAWN, "why" });
+        return;
+    }
+    process->started = true;
     hp_command_started(command);
     hp_command_read(command, hp_command_input(command, &ended)->length);
     if (event <= HP_STDERR && !process->output_ended && hp_command_room(command, (enum hp_stream)event) > 0) {
@@ -141,6 +147,8 @@ static void advance_command(void)
     } else if (event == 2) {
         process->output_ended = true;
         hp_command_output_ended(command);
+    } else if (event == 5) {
+        hp_command_input_closed(command);
     } else {
         hp_command_exited(command, (uint32_t)draw(2), 0);
     }

@@ -22,7 +22,7 @@ struct session {
 
 struct process {
     struct hp_command *command; /* NULL once released. */
-    bool output_ended;
+    bool started, output_ended;
 };
 
 extern struct bench {

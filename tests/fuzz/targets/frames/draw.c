@@ -27,7 +27,7 @@ uint64_t draw_number(void)
     uint64_t number = draw(256);
 
     if (number < 128)
-        return number % 16;
+        return number < 48 ? number : number % 8;
     number = (uint64_t)1 << number % 64;
     number -= draw(2);
     return draw(2) ? -number : number;
@@ -41,6 +41,15 @@ const uint8_t *draw_bytes(size_t *length)
     rest.at += *length;
     rest.left -= *length;
     return rest.at - *length;
+}
+
+/* By its number where there is such, so that seeds keep their meaning when fields are added. */
+static const ProtobufCFieldDescriptor *draw_field(const ProtobufCMessageDescriptor *type)
+{
+    unsigned number = (unsigned)draw(256);
+    const ProtobufCFieldDescriptor *field = protobuf_c_message_descriptor_get_field(type, number);
+
+    return field ? field : &type->fields[number % type->n_fields];
 }
 
 static void add_varint(struct hp_buffer *out, uint64_t number)
@@ -73,7 +82,7 @@ static void add_fields(struct hp_buffer *out, const ProtobufCMessageDescriptor *
 {
     for (size_t count = depth == 0 ? 1 : draw(6); count > 0 && type->n_fields > 0 && depth < DEEPEST;
          count--) {
-        const ProtobufCFieldDescriptor *field = &type->fields[draw(type->n_fields)];
+        const ProtobufCFieldDescriptor *field = draw_field(type);
         if (field->type >= PROTOBUF_C_TYPE_STRING) {
             add_counted(out, field, depth);
         } else if (field->type == PROTOBUF_C_TYPE_FIXED64) {
