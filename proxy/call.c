@@ -326,11 +326,6 @@ void hp_call_send(struct hp_call *call, const void *bytes, size_t length)
     hp_buffer_add(&call->inlet.given, bytes, length);
 }
 
-size_t hp_call_unsent(const struct hp_call *call)
-{
-    return call->inlet.given.length;
-}
-
 void hp_call_end_input(struct hp_call *call)
 {
     call->inlet.all_given = true;

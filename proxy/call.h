@@ -42,7 +42,6 @@ int hp_call(const struct hp_command_line *line, const struct hp_listener *listen
 /* Every host gets the same input, once for each link. It runs at most HP_INPUT_WINDOW ahead of the slowest.
  */
 void hp_call_send(struct hp_call *call, const void *bytes, size_t length);
-size_t hp_call_unsent(const struct hp_call *call);
 void hp_call_end_input(struct hp_call *call);
 
 void hp_call_signal(struct hp_call *call, int signal); /* To every command. TERM and its like end them. */

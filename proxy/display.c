@@ -21,13 +21,12 @@ enum { MOST_TROUBLES_TOLD = 8, MOST_AWAITED_NAMED = 2000 }; /* The summary has t
 
 void hp_say(const char *format, ...)
 {
-    char *text;
     va_list arguments;
 
     va_start(arguments, format);
-    int length = vasprintf(&text, format, arguments);
+    char *text = hp_vformat(format, arguments);
     va_end(arguments);
-    char *line = hp_format("hproxy: %s\n", hp_make_printable(hp_allocated(length < 0 ? NULL : text)));
+    char *line = hp_format("hproxy: %s\n", hp_make_printable(text));
     hp_outlet_queue(HP_STDERR, line, strlen(line));
     free(line);
     free(text);

@@ -19,6 +19,16 @@ json_t *hp_json_text(const char *text)
     return value;
 }
 
+json_t *hp_json_text_if_any(const char *text)
+{
+    return text && *text ? hp_json_text(text) : json_null();
+}
+
+json_t *hp_json_integer_if(bool is_known, json_int_t number)
+{
+    return is_known ? json_integer(number) : json_null();
+}
+
 void hp_json_print(json_t *value)
 {
     json_dumpf(value, stdout, JSON_INDENT(2) | JSON_REAL_PRECISION(15));

@@ -75,8 +75,7 @@ uint32_t hp_option_count(const struct hp_command_line *line, const char *name)
 
     if (!value)
         return 0;
-    size_t digits = strspn(value, "0123456789");
-    uint32_t count = digits <= 7 && !value[digits] ? (uint32_t)strtoul(value, NULL, 10) : 0;
+    uint32_t count = hp_is_number(value) && strlen(value) <= 7 ? (uint32_t)strtoul(value, NULL, 10) : 0;
     if (count == 0)
         hp_fatal("%s is \"%s\", but must be a number from 1 to 9999999", name, value);
     return count;

@@ -27,7 +27,7 @@ static int read_number(const struct hp_strings *options, const char *option, siz
 {
     const char *text = value_of(options, option);
 
-    if (!text || !*text || text[strspn(text, "0123456789")])
+    if (!text || !hp_is_number(text))
         return hp_fail(error, HP__CODE__USAGE, "they lack %s and a number", option);
     *number = strtoul(text, NULL, 10);
     return 0;

@@ -13,7 +13,7 @@ static json_t *with_link(json_t *entry, const Hp__Status__Host *host)
     const Hp__Traffic *traffic = host->traffic;
 
     json_object_set_new(entry, "has_rdma", json_boolean(host->has_rdma));
-    json_object_set_new(entry, "no_rdma", *host->no_rdma ? hp_json_text(host->no_rdma) : json_null());
+    json_object_set_new(entry, "no_rdma", hp_json_text_if_any(host->no_rdma));
     json_object_set_new(entry, "rtt_us", traffic ? json_integer(traffic->round_trip) : json_null());
     json_object_set_new(entry, "sent", traffic ? json_integer((json_int_t)traffic->sent) : json_null());
     json_object_set_new(entry, "received",
@@ -31,8 +31,8 @@ json_t *hp_status_json(const Hp__Status *status)
         json_t *entry = json_pack("{so so si ss ss sb so si si}", "host", hp_json_text(host->host), "parent",
                                   hp_json_text(parent), "depth", (int)hp_status_depth(status, host),
                                   "transport", host->transport, "state", host->state, "relay", host->relay,
-                                  "login_by", *host->login_by ? hp_json_text(host->login_by) : json_null(),
-                                  "pid", (int)host->pid, "commands", (int)host->commands);
+                                  "login_by", hp_json_text_if_any(host->login_by), "pid", (int)host->pid,
+                                  "commands", (int)host->commands);
         json_array_append_new(hosts, with_link(entry, host));
     }
     return json_pack("{so so so}", "host", hp_json_text(hp_host_name()), "pid",

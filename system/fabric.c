@@ -283,7 +283,7 @@ static void add_port(Hp__Fabric *fabric, struct reading *reading, Hp__Fabric__Po
         port->n_traffic = read_counters(reading, traffic_sources, HP_COUNT(traffic_sources), &port->traffic);
     if (counters & HP_FABRIC_ERRORS)
         port->n_errors = read_counters(reading, error_sources, HP_COUNT(error_sources), &port->errors);
-    fabric->ports = hp_realloc(fabric->ports, (fabric->n_ports + 1) * sizeof(Hp__Fabric__Port *));
+    fabric->ports = hp_grow(fabric->ports, fabric->n_ports, sizeof(Hp__Fabric__Port *));
     fabric->ports[fabric->n_ports++] = port;
 }
 

@@ -2,7 +2,6 @@
 
 #include <signal.h>
 #include <stdlib.h>
-#include <string.h>
 #include <sys/wait.h>
 
 #include "system/os.h"
@@ -12,12 +11,10 @@
 /* It includes those of a cgroup's limit. */
 static unsigned long long count_victims(void)
 {
-    static const char label[] = "\noom_kill ";
     struct hp_buffer counters = { 0 };
 
     hp_read_file(&counters, "/proc/vmstat");
-    const char *found = strstr(hp_buffer_text(&counters), label);
-    unsigned long long count = found ? strtoull(found + sizeof label - 1, NULL, 10) : 0;
+    unsigned long long count = strtoull(hp_after_label(hp_buffer_text(&counters), "\noom_kill "), NULL, 10);
     hp_buffer_free(&counters);
     return count;
 }

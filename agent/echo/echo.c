@@ -10,6 +10,8 @@
 #include <string.h>
 #include <time.h>
 
+#include "protocol/base/memory.h"
+
 enum {
     MESSAGE_SIZE = 64,
     MOST_ROUND_TRIPS = 101,
@@ -211,7 +213,7 @@ static int compare_times(const void *a, const void *b)
 {
     uint64_t first = *(const uint64_t *)a, second = *(const uint64_t *)b;
 
-    return (first > second) - (first < second);
+    return HP_ORDER(first, second);
 }
 
 void *hp_trip_make(void *context)

@@ -87,7 +87,7 @@ static int compare_numbers(const void *number, const void *rank)
 {
     uint32_t a = *(const uint32_t *)number, b = ((const struct hp_local_rank *)rank)->number;
 
-    return (a > b) - (a < b);
+    return HP_ORDER(a, b);
 }
 
 static void answer(void *context, const struct hp_frame *frame, const Hp__Message *message)

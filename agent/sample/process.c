@@ -25,13 +25,6 @@ hp_time hp_from_ticks(int64_t ticks)
     return ticks * (HP_SECOND / sysconf(_SC_CLK_TCK));
 }
 
-const char *hp_after_label(const char *text, const char *label)
-{
-    const char *found = strstr(text, label);
-
-    return found ? found + strlen(label) : "";
-}
-
 static Hp__Sample__Process *parse_stat(pid_t pid, char *text)
 {
     char *name = strchr(text, '('), *rest = strrchr(text, ')'); /* A name may hold anything. */

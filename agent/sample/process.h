@@ -9,7 +9,6 @@
 Hp__Sample__Process *hp_sample_process(pid_t pid); /* NULL if it is gone. Free it with hp_message_free. */
 
 hp_time hp_from_ticks(int64_t ticks);
-const char *hp_after_label(const char *text, const char *label); /* Empty if it is not there. */
 
 /* Adds an item to a repeated field of a message that hp_message_free will free. */
 #define HP_APPEND(message, field, item)                                                            \

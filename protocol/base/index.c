@@ -8,7 +8,7 @@
 static int compare_ids(const void *left, const void *right)
 {
     uint64_t a = *(const uint64_t *)left, b = *(const uint64_t *)right;
-    return (a > b) - (a < b);
+    return HP_ORDER(a, b);
 }
 
 static int compare_keys(const void *left, const void *right)

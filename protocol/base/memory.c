@@ -1,6 +1,6 @@
 #include "protocol/base/memory.h"
 
-#include <stdarg.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -24,6 +24,13 @@ void *hp_realloc(void *block, size_t size)
     return hp_allocated(realloc(block, HP_MAX(size, 1)));
 }
 
+void *hp_grow(void *array, size_t count, size_t item_size)
+{
+    bool is_full = (count & (count - 1)) == 0; /* At each power of two. */
+
+    return is_full ? hp_allocated(reallocarray(array, 2 * count + 2, item_size)) : array;
+}
+
 char *hp_strdup(const char *text)
 {
     return hp_allocated(strdup(text));
@@ -34,13 +41,19 @@ char *hp_strndup(const char *text, size_t length)
     return hp_allocated(strndup(text, length));
 }
 
-char *hp_format(const char *format, ...)
+char *hp_vformat(const char *format, va_list arguments)
 {
     char *text;
+
+    return hp_allocated(vasprintf(&text, format, arguments) < 0 ? NULL : text);
+}
+
+char *hp_format(const char *format, ...)
+{
     va_list arguments;
 
     va_start(arguments, format);
-    int length = vasprintf(&text, format, arguments);
+    char *text = hp_vformat(format, arguments);
     va_end(arguments);
-    return hp_allocated(length < 0 ? NULL : text);
+    return text;
 }

@@ -8,10 +8,7 @@
 
 void hp_strings_take(struct hp_strings *strings, char *text)
 {
-    bool full = (strings->count & (strings->count - 1)) == 0;
-
-    if (full)
-        strings->at = hp_realloc(strings->at, (2 * strings->count + 2) * sizeof *strings->at);
+    strings->at = hp_grow(strings->at, strings->count, sizeof *strings->at);
     strings->at[strings->count++] = text;
     strings->at[strings->count] = NULL;
 }
@@ -68,6 +65,18 @@ const char *hp_after(const char *text, const char *prefix)
 {
     size_t length = strlen(prefix);
     return strncmp(text, prefix, length) == 0 ? text + length : NULL;
+}
+
+const char *hp_after_label(const char *text, const char *label)
+{
+    const char *found = strstr(text, label);
+
+    return found ? found + strlen(label) : "";
+}
+
+bool hp_is_number(const char *word)
+{
+    return *word && !word[strspn(word, "0123456789")];
 }
 
 const char *hp_variable(char *const *variables, size_t count, const char *name)

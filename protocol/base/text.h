@@ -25,6 +25,10 @@ char *hp_join(char *const *texts, size_t count, const char *separator); /* The c
 
 /* What follows `prefix`, or NULL if `text` does not begin with it. */
 const char *hp_after(const char *text, const char *prefix);
+/* What follows the first `label` anywhere in `text`, or "". */
+const char *hp_after_label(const char *text, const char *label);
+
+bool hp_is_number(const char *word); /* Decimal digits, and nothing else. */
 
 /* The value of the first NAME=VALUE with that name, or NULL. */
 const char *hp_variable(char *const *variables, size_t count, const char *name);

@@ -4,7 +4,7 @@
 /* A member that has only just answered is given children, who wait this long for it to join. */
 #define JOINS_WITHIN (3 * HP_SECOND)
 
-bool hp_may_relay(const struct hp_member *member)
+static bool may_relay(const struct hp_member *member)
 {
     return (member->shares_home || member->named_relay) && !member->retired && !member->dismissed;
 }
@@ -13,7 +13,7 @@ static bool is_fit(const struct hp_member *relay)
 {
     bool joining = !relay->welcomed && hp_now(relay->origin) - relay->made_at < JOINS_WITHIN;
 
-    return hp_may_relay(relay) && (relay->reachable || joining) && relay->depth < HP_RELAY_LEVELS;
+    return may_relay(relay) && (relay->reachable || joining) && relay->depth < HP_RELAY_LEVELS;
 }
 
 static bool has_room(const struct hp_member *relay)

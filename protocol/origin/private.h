@@ -388,7 +388,6 @@ void hp_heal_login_failed(struct hp_member *member, const struct hp_error *error
 void hp_heal_repeat(struct hp_leg *leg); /* Its holder may have missed an order. */
 
 /* place.c */
-bool hp_may_relay(const struct hp_member *member);
 void hp_place_offer(struct hp_member *relay); /* It may have room now. */
 void hp_place_set(struct hp_member *member, struct hp_member *place);
 void hp_place_check(struct hp_member *member); /* Finds it a place, unless it has a good one. */

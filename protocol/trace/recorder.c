@@ -85,10 +85,7 @@ Hp__Trace *hp_trace_new(void)
 
 void hp_trace_take(Hp__Trace *trace, Hp__Event *event)
 {
-    size_t count = trace->n_events;
-
-    if ((count & (count - 1)) == 0) /* It is full at each power of two. */
-        trace->events = hp_allocated(reallocarray(trace->events, HP_MAX(2 * count, 1), sizeof(Hp__Event *)));
+    trace->events = hp_grow(trace->events, trace->n_events, sizeof(Hp__Event *));
     trace->events[trace->n_events++] = event;
 }
 

@@ -35,7 +35,7 @@ static bool parse_one(const char *item, uint32_t *levels)
     size_t name_length = equals ? (size_t)(equals - item) : 0;
     bool known = false;
 
-    if (!*digits || digits[strspn(digits, "0123456789")])
+    if (!hp_is_number(digits))
         return false;
     uint32_t level = (uint32_t)HP_MIN(strtoul(digits, NULL, 10), HP_HIGHEST_LEVEL);
     for (uint32_t i = 0; i < HP_SUBSYSTEMS; i++) {

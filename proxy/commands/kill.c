@@ -40,8 +40,7 @@ static const struct hp_option options[] = {
 /* -1 if it is no number up to `most`. */
 static long whole_number(const char *text, long most)
 {
-    size_t digits = strspn(text, "0123456789");
-    long number = digits > 0 && !text[digits] ? strtol(text, NULL, 10) : -1;
+    long number = hp_is_number(text) ? strtol(text, NULL, 10) : -1;
 
     return number <= most ? number : -1;
 }

@@ -72,7 +72,7 @@ static struct hp_readings look_at_hosts(const struct hp_command_line *line, json
 static int report_main(struct hp_command_line *line)
 {
     const char *word = line->words.count > 0 ? line->words.at[0] : "", *output = hp_option(line, "--output");
-    bool is_number = *word && !word[strspn(word, "0123456789")];
+    bool is_number = hp_is_number(word);
     struct hp_report report = { .source = !is_number && names_a_trace(word) ? word : NULL };
 
     if (line->words.count > 1)

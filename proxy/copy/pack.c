@@ -28,7 +28,7 @@ struct hp_pack {
     struct hp_buffer items;
     size_t item_count;
     struct content *contents;
-    size_t content_count, capacity;
+    size_t content_count;
     uint64_t content_size;
 
     const struct content *open;
@@ -63,10 +63,7 @@ static int add_file(struct hp_pack *pack, const char *path, const struct stat *f
     hp_item_write(&pack->items, item);
     if (item->size == 0)
         return 0;
-    if (pack->content_count == pack->capacity) {
-        pack->capacity = 2 * pack->capacity + 1;
-        pack->contents = hp_realloc(pack->contents, pack->capacity * sizeof *pack->contents);
-    }
+    pack->contents = hp_grow(pack->contents, pack->content_count, sizeof *pack->contents);
     pack->contents[pack->content_count++] = (struct content){
         .path = hp_strdup(path),
         .start = hp_pack_size(pack),

@@ -20,7 +20,7 @@ static int compare(const void *left, const void *right, void *item)
     size_t a = *(const size_t *)left, b = *(const size_t *)right;
     int order = sorting->order(a, b, sorting->context);
 
-    return order != 0 ? order : (a > b) - (a < b);
+    return order != 0 ? order : HP_ORDER(a, b);
 }
 
 void hp_groups_show(const struct hp_strings *hosts, hp_host_order *order, hp_group_shower *show,

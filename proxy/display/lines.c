@@ -77,7 +77,8 @@ static size_t put_special(struct hp_lines *lines, const uint8_t *bytes, size_t l
     return HP_MAX(colour, 1);
 }
 
-size_t hp_lines_print(struct hp_lines *lines, const uint8_t *bytes, size_t length, bool last)
+/* Returns how many bytes it took: it leaves a control sequence that is cut short, unless `last`. */
+static size_t print_part(struct hp_lines *lines, const uint8_t *bytes, size_t length, bool last)
 {
     size_t done = 0;
 
@@ -101,9 +102,9 @@ void hp_lines_print_spool(struct hp_lines *lines, const struct hp_spool *spool)
     for (size_t i = 0; hp_spool_read(spool, i, &part); i++) {
         if (i > 0)
             hp_outlet_make_room(lines->stream, hp_signals_fd());
-        hp_buffer_drop(&part, hp_lines_print(lines, part.bytes, part.length, false));
+        hp_buffer_drop(&part, print_part(lines, part.bytes, part.length, false));
     }
-    hp_lines_print(lines, part.bytes, part.length, true);
+    print_part(lines, part.bytes, part.length, true);
     if (lines->in_line || (part.length > 0 && part.bytes[part.length - 1] == '\r'))
         end_line(lines, "\n");
     hp_buffer_free(&part);
@@ -128,6 +129,6 @@ void hp_lines_print_whole(struct hp_lines lines, struct hp_spool *kept, const ui
     }
     newline = memrchr(bytes, '\n', (size_t)(end - bytes));
     if (newline)
-        bytes += hp_lines_print(&lines, bytes, (size_t)(newline + 1 - bytes), true);
+        bytes += print_part(&lines, bytes, (size_t)(newline + 1 - bytes), true);
     hp_spool_add(kept, bytes, (size_t)(end - bytes));
 }

@@ -14,9 +14,6 @@ struct hp_lines {
     bool in_line, coloured;
 };
 
-/* Returns how many bytes it took: it leaves a control sequence that is cut short, unless `last`. */
-size_t hp_lines_print(struct hp_lines *lines, const uint8_t *bytes, size_t length, bool last);
-
 /* Prints all of the spool, at the reader's pace, and ends its last line. */
 void hp_lines_print_spool(struct hp_lines *lines, const struct hp_spool *spool);
 

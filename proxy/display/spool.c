@@ -90,7 +90,7 @@ bool hp_spool_read(const struct hp_spool *spool, size_t index, struct hp_buffer 
 
 static int compare_sizes(size_t a, size_t b)
 {
-    return (a > b) - (a < b);
+    return HP_ORDER(a, b);
 }
 
 int hp_spool_compare(const struct hp_spool *a, const struct hp_spool *b)

@@ -24,7 +24,7 @@ struct group {
 struct report {
     const struct hp_exam *exam;
     struct group **groups;
-    size_t count, capacity;
+    size_t count;
     struct hp_dictionary index;
     enum hp_level *worst; /* For each host. */
     size_t hosts_at[HP_FAULT + 1];
@@ -36,10 +36,7 @@ static struct group *group_new(struct report *report, char *key, struct hp_findi
 
     *group =
         (struct group){ .key = key, .finding = finding, .least = finding.figure, .most = finding.figure };
-    if (report->count == report->capacity) {
-        report->capacity = 2 * report->capacity + 1;
-        report->groups = hp_realloc(report->groups, report->capacity * sizeof(struct group *));
-    }
+    report->groups = hp_grow(report->groups, report->count, sizeof(struct group *));
     report->groups[report->count++] = group;
     hp_dictionary_add(&report->index, &group->key);
     return group;
@@ -92,7 +89,7 @@ static int compare_groups(const void *left, const void *right)
         return a->check_index < b->check_index ? -1 : 1;
     if (a->hosts.count != b->hosts.count)
         return a->hosts.count < b->hosts.count ? -1 : 1;
-    return (a->first_host > b->first_host) - (a->first_host < b->first_host);
+    return HP_ORDER(a->first_host, b->first_host);
 }
 
 static void print_group(const struct group *group)

@@ -5,16 +5,6 @@
 #include "proxy/fabric/report.h"
 #include "system/fabric.h"
 
-static json_t *text_or_null(const char *text)
-{
-    return text && *text ? hp_json_text(text) : json_null();
-}
-
-static json_t *integer_if(bool is_known, json_int_t number)
-{
-    return is_known ? json_integer(number) : json_null();
-}
-
 static json_t *counter_json(const Hp__Fabric__Counter *counter, hp_time period)
 {
     if (!counter)
@@ -46,19 +36,19 @@ static json_t *port_json(const struct hp_judged_port *judged)
     } fields[] = {
         { "device", hp_json_text(port->device) },
         { "port", json_integer(port->number) },
-        { "state", text_or_null(port->state) },
-        { "physical_state", text_or_null(port->physical_state) },
-        { "rate_mbps", integer_if(port->rate > 0, port->rate) },
-        { "lanes", text_or_null(port->lanes) },
-        { "link_layer", text_or_null(port->link_layer) },
-        { "numa_node", integer_if(port->numa_node >= 0, port->numa_node) },
-        { "interface", text_or_null(port->interface) },
-        { "address", text_or_null(port->address) },
-        { "lid", integer_if(port->lid > 0, port->lid) },
-        { "gid", text_or_null(port->gid) },
-        { "gid_index", integer_if(*port->gid, port->gid_index) },
-        { "odd", text_or_null(oddities[judged->oddity]) },
-        { "note", text_or_null(judged->note) },
+        { "state", hp_json_text_if_any(port->state) },
+        { "physical_state", hp_json_text_if_any(port->physical_state) },
+        { "rate_mbps", hp_json_integer_if(port->rate > 0, port->rate) },
+        { "lanes", hp_json_text_if_any(port->lanes) },
+        { "link_layer", hp_json_text_if_any(port->link_layer) },
+        { "numa_node", hp_json_integer_if(port->numa_node >= 0, port->numa_node) },
+        { "interface", hp_json_text_if_any(port->interface) },
+        { "address", hp_json_text_if_any(port->address) },
+        { "lid", hp_json_integer_if(port->lid > 0, port->lid) },
+        { "gid", hp_json_text_if_any(port->gid) },
+        { "gid_index", hp_json_integer_if(*port->gid, port->gid_index) },
+        { "odd", hp_json_text_if_any(oddities[judged->oddity]) },
+        { "note", hp_json_text_if_any(judged->note) },
         { "traffic", traffic },
         { "errors", errors },
     };
@@ -76,7 +66,7 @@ static json_t *hosts_json(const struct hp_inventory *inventory, const struct hp_
         const char *name = inventory->line->hosts.at[i];
         char *error = inventory->fabrics[i] ? NULL : hp_dialogue_excuse(&inventory->dialogue, i, name);
         json_array_append_new(hosts, json_pack("{so so s[]}", "host", hp_json_text(name), "error",
-                                               text_or_null(error), "ports"));
+                                               hp_json_text_if_any(error), "ports"));
         free(error);
     }
     for (size_t i = 0; i < ports->count; i++)
@@ -94,8 +84,8 @@ static json_t *end_json(const struct hp_pair_end *end)
 static json_t *pair_json(const struct hp_pair *pair)
 {
     return json_pack("{so so so so}", "from", end_json(&pair->from), "to", end_json(&pair->to),
-                     "round_trip_ns", integer_if(!pair->failure, (json_int_t)pair->nanoseconds), "error",
-                     text_or_null(pair->failure));
+                     "round_trip_ns", hp_json_integer_if(!pair->failure, (json_int_t)pair->nanoseconds),
+                     "error", hp_json_text_if_any(pair->failure));
 }
 
 json_t *hp_fabric_json(const struct hp_inventory *inventory, const struct hp_judged_ports *ports,

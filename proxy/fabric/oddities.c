@@ -8,8 +8,6 @@
 #include "protocol/base/text.h"
 #include "system/fabric.h"
 
-#define ORDER(a, b) (((a) > (b)) - ((a) < (b)))
-
 typedef int kinship(const Hp__Fabric__Port *a, const Hp__Fabric__Port *b);
 
 static int by_link_layer(const Hp__Fabric__Port *a, const Hp__Fabric__Port *b)
@@ -23,7 +21,7 @@ static int by_name(const Hp__Fabric__Port *a, const Hp__Fabric__Port *b)
 
     if (order == 0)
         order = strcmp(a->device, b->device);
-    return order ? order : ORDER(a->number, b->number);
+    return order ? order : HP_ORDER(a->number, b->number);
 }
 
 static int by_kin_then_rate(const void *a, const void *b, void *kin)
@@ -32,7 +30,7 @@ static int by_kin_then_rate(const void *a, const void *b, void *kin)
     const Hp__Fabric__Port *second = ((const struct hp_judged_port *)b)->port;
     int order = (*(kinship **)kin)(first, second);
 
-    return order ? order : ORDER(first->rate, second->rate);
+    return order ? order : HP_ORDER(first->rate, second->rate);
 }
 
 static void compare_group(struct hp_judged_port *group, size_t size)
@@ -109,8 +107,8 @@ static int odd_first(const void *a, const void *b)
 {
     const struct hp_judged_port *first = a, *second = b;
 
-    return first->oddity != second->oddity ? ORDER(first->oddity, second->oddity)
-                                           : ORDER(first->place, second->place);
+    return first->oddity != second->oddity ? HP_ORDER(first->oddity, second->oddity)
+                                           : HP_ORDER(first->place, second->place);
 }
 
 struct hp_judged_ports hp_ports_judge(Hp__Fabric *const *fabrics, size_t hosts)

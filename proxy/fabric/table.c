@@ -17,13 +17,10 @@ struct hp_table hp_table_new(const char *headings)
 void hp_table_add(struct hp_table *table, const char *format, ...)
 {
     va_list arguments;
-    char *cell;
 
     va_start(arguments, format);
-    if (vasprintf(&cell, format, arguments) < 0)
-        cell = NULL;
+    hp_strings_take(&table->cells, hp_make_printable(hp_vformat(format, arguments)));
     va_end(arguments);
-    hp_strings_take(&table->cells, hp_make_printable(hp_allocated(cell)));
 }
 
 static bool is_set_right(const struct hp_table *table, size_t column)

@@ -59,7 +59,7 @@ static int by_rail(const void *a, const void *b)
     const struct station *first = a, *second = b;
     int order = strcmp(first->echo->rail, second->echo->rail);
 
-    return order ? order : (first->host > second->host) - (first->host < second->host);
+    return order ? order : HP_ORDER(first->host, second->host);
 }
 
 static void list_stations(struct conduct *conduct)

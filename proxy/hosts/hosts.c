@@ -8,12 +8,8 @@
 
 void hp_hosts_take(struct hp_hosts *hosts, char *name, size_t slots)
 {
-    size_t count = hosts->names.count;
-    bool full = (count & (count - 1)) == 0;
-
-    if (full)
-        hosts->slots = hp_realloc(hosts->slots, (2 * count + 1) * sizeof *hosts->slots);
-    hosts->slots[count] = slots;
+    hosts->slots = hp_grow(hosts->slots, hosts->names.count, sizeof *hosts->slots);
+    hosts->slots[hosts->names.count] = slots;
     hp_strings_take(&hosts->names, name);
 }
 

@@ -8,11 +8,6 @@
 
 enum { LONGEST_NAME = 255 };
 
-bool hp_is_number(const char *word)
-{
-    return *word && !word[strspn(word, HP_DIGITS)];
-}
-
 int hp_slots_parse(const char *word, size_t *slots, struct hp_error *error)
 {
     unsigned long long number = strtoull(word, NULL, 10);

@@ -21,7 +21,6 @@ HP_PRINTF(3) int hp_hosts_conclude(struct hp_hosts *hosts, struct hp_error *erro
 int hp_name_parse(char *word, size_t *slots, struct hp_error *error);
 int hp_slots_parse(const char *word, size_t *slots, struct hp_error *error);
 const char *hp_name_host(const char *name, size_t *length); /* The part without user and port. */
-bool hp_is_number(const char *word);
 bool hp_is_ipv6(const char *host, size_t length);
 
 /* pattern.c: text with ranges in brackets, such as r[1-2]n[01-16,20]. */

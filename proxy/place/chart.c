@@ -96,7 +96,7 @@ static json_t *part_as_json(const Hp__Topology *topology, enum hp_level level, s
 {
     int32_t part = hp_part_of(topology, level, thread, physical);
 
-    return part < 0 ? json_null() : json_integer(part);
+    return hp_json_integer_if(part >= 0, part);
 }
 
 static json_t *thread_as_json(const Hp__Topology *topology, size_t thread)

@@ -26,7 +26,7 @@ const struct hp_machine *hp_machines_add(struct hp_machines *machines, const cha
     *machine = (struct hp_machine){ .hash = hash, .topology = topology, .place = machines->count };
     hp_buffer_add(&machine->summary, summary, length);
     hp_index_add(&machines->by_hash, &machine->hash);
-    machines->all = hp_realloc(machines->all, (machines->count + 1) * sizeof(struct hp_machine *));
+    machines->all = hp_grow(machines->all, machines->count, sizeof(struct hp_machine *));
     return machines->all[machines->count++] = machine;
 }
 

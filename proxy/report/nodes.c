@@ -55,8 +55,7 @@ static void put_host(const Hp__Reading *reading)
 
 static int compare_values(const void *left, const void *right)
 {
-    return (*(const double *)left > *(const double *)right) -
-           (*(const double *)left < *(const double *)right);
+    return HP_ORDER(*(const double *)left, *(const double *)right);
 }
 
 static void put_spread(const struct hp_readings *readings)

@@ -42,8 +42,7 @@ json_t *hp_document_event(const Hp__Event *event)
     return json_pack("{sI so so sb ss si so}", "time_us", (json_int_t)hp_wall_time(event->time), "host",
                      hp_json_text(event->host), "text", take_text(hp_event_words(event)), "remote",
                      event->remote, "subsystem", hp_subsystem_name(event->subsystem), "level",
-                     (int)event->level, "id",
-                     event->launch ? json_integer((json_int_t)event->launch) : json_null());
+                     (int)event->level, "id", hp_json_integer_if(event->launch, (json_int_t)event->launch));
 }
 
 static json_t *usage_of(const Hp__Usage *usage)
@@ -97,18 +96,15 @@ static int by_time(const void *left, const void *right)
 {
     const struct placed *a = left, *b = right;
 
-    if (a->event->time != b->event->time)
-        return a->event->time < b->event->time ? -1 : 1;
-    return a->place < b->place ? -1 : 1;
+    return a->event->time != b->event->time ? HP_ORDER(a->event->time, b->event->time)
+                                            : HP_ORDER(a->place, b->place);
 }
 
 static int by_command(const void *left, const void *right)
 {
     const Hp__Event *a = ((const struct placed *)left)->event, *b = ((const struct placed *)right)->event;
 
-    if (a->seat != b->seat)
-        return a->seat < b->seat ? -1 : 1;
-    return a->command < b->command ? -1 : a->command > b->command;
+    return a->seat != b->seat ? HP_ORDER(a->seat, b->seat) : HP_ORDER(a->command, b->command);
 }
 
 /* What a command used is told at its own end, so that exits can merge on their way up. */
@@ -217,7 +213,7 @@ json_t *hp_document_load(const char *path, struct hp_error *error)
 json_t *hp_document_named(const struct hp_command_line *line, const char *word)
 {
     struct hp_error error = { 0 };
-    uint64_t launch = word[strspn(word, "0123456789")] ? 0 : strtoull(word, NULL, 10);
+    uint64_t launch = hp_is_number(word) ? strtoull(word, NULL, 10) : 0;
     json_t *document = launch ? hp_document_fetch(line, launch, 0) : hp_document_load(word, &error);
 
     if (!document)

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "protocol/base/memory.h"
 #include "proxy/trace/document.h"
 
 #define NOTICEABLE (50 * HP_MILLISECOND)
@@ -51,7 +52,7 @@ static int64_t time_between(const json_t *command, Hp__Phase first, Hp__Phase la
 
 static int compare_times(const void *a, const void *b)
 {
-    return *(const int64_t *)a < *(const int64_t *)b ? -1 : *(const int64_t *)a > *(const int64_t *)b;
+    return HP_ORDER(*(const int64_t *)a, *(const int64_t *)b);
 }
 
 /* The lower one, so that of two hosts the slower can stand out. */

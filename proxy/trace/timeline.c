@@ -22,13 +22,12 @@ struct totals {
 /* What a host said, or a file holds, stays one line of text. */
 HP_PRINTF(1) static void print_line(const char *format, ...)
 {
-    char *text;
     va_list arguments;
 
     va_start(arguments, format);
-    int length = vasprintf(&text, format, arguments);
+    char *text = hp_vformat(format, arguments);
     va_end(arguments);
-    puts(hp_make_printable(hp_allocated(length < 0 ? NULL : text)));
+    puts(hp_make_printable(text));
     free(text);
 }
 

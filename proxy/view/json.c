@@ -1,5 +1,6 @@
 #include "proxy/view/json.h"
 
+#include "proxy/json.h"
 #include "proxy/view/marks.h"
 #include "proxy/view/words.h"
 
@@ -18,20 +19,15 @@ static json_t *percent(double share)
     return json_real((double)(json_int_t)(share * 1000 + 0.5) / 10);
 }
 
-static json_t *integer_if(bool known, double value)
-{
-    return known ? json_integer((json_int_t)value) : json_null();
-}
-
 static json_t *process_json(const Hp__Sample *sample, const Hp__Sample__Command *command,
                             const Hp__Sample__Process *process)
 {
     return json_pack("{sI sI so ss sf so sf sI sI ss ss ss so}", "pid", (json_int_t)process->pid, "parent",
-                     (json_int_t)process->parent, "rank", integer_if(process->rank >= 0, process->rank),
-                     "state", hp_state_name(process->state), "age",
-                     hp_seconds(sample->clock - process->began_at), "cpu_percent",
-                     percent(process->cpu_share), "cpu_time", hp_seconds(process->cpu_time), "memory",
-                     (json_int_t)process->memory, "threads", (json_int_t)process->threads, "cpus",
+                     (json_int_t)process->parent, "rank",
+                     hp_json_integer_if(process->rank >= 0, process->rank), "state",
+                     hp_state_name(process->state), "age", hp_seconds(sample->clock - process->began_at),
+                     "cpu_percent", percent(process->cpu_share), "cpu_time", hp_seconds(process->cpu_time),
+                     "memory", (json_int_t)process->memory, "threads", (json_int_t)process->threads, "cpus",
                      process->cpus, "name", process->name, "command_line", process->command_line, "marks",
                      marks_json(hp_process_marks(command, process)));
 }
@@ -52,10 +48,11 @@ static json_t *port_json(const Hp__Sample__Node *node, const Hp__Sample__Port *p
     bool counts = port->counts_bytes, has_rates = counts && node->measured;
 
     return json_pack("{ss sb so so so so sI}", "name", port->name, "fabric", port->is_fabric, "received",
-                     integer_if(counts, (double)port->received), "sent",
-                     integer_if(counts, (double)port->sent), "receive_rate",
-                     integer_if(has_rates, port->receive_rate), "send_rate",
-                     integer_if(has_rates, port->send_rate), "errors", (json_int_t)port->errors);
+                     hp_json_integer_if(counts, (json_int_t)port->received), "sent",
+                     hp_json_integer_if(counts, (json_int_t)port->sent), "receive_rate",
+                     hp_json_integer_if(has_rates, (json_int_t)port->receive_rate), "send_rate",
+                     hp_json_integer_if(has_rates, (json_int_t)port->send_rate), "errors",
+                     (json_int_t)port->errors);
 }
 
 static json_t *node_json(const Hp__Sample__Node *node)

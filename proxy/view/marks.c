@@ -37,7 +37,7 @@ static int compare_ranks(const void *number, const void *entry)
 {
     int32_t wanted = *(const int32_t *)number, found = (*(Hp__Sample__Rank *const *)entry)->number;
 
-    return (wanted > found) - (wanted < found);
+    return HP_ORDER(wanted, found);
 }
 
 unsigned hp_process_marks(const Hp__Sample__Command *command, const Hp__Sample__Process *process)

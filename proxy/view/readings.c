@@ -68,8 +68,7 @@ static Hp__Reading *reading_from(const char *host, const struct hp_answer *answe
 
 void hp_readings_add(struct hp_readings *readings, Hp__Reading *reading)
 {
-    if ((readings->count & (readings->count - 1)) == 0)
-        readings->at = hp_realloc(readings->at, (2 * readings->count + 1) * sizeof(void *));
+    readings->at = hp_grow(readings->at, readings->count, sizeof(Hp__Reading *));
     readings->at[readings->count++] = reading;
 }
 
