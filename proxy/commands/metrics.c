@@ -7,7 +7,7 @@
 #include "proxy/view/json.h"
 #include "proxy/view/output_file.h"
 #include "proxy/view/rates.h"
-#include "proxy/view/words.h"
+#include "proxy/words.h"
 
 enum metric {
     UP,

@@ -7,11 +7,11 @@
 #include "proxy/fatal.h"
 #include "proxy/options.h"
 #include "proxy/outlet.h"
-#include "proxy/trace/clock.h"
 #include "proxy/trace/document.h"
 #include "proxy/trace/saved.h"
 #include "proxy/trace/views.h"
 #include "proxy/trace/words.h"
+#include "proxy/words.h"
 #include "system/os.h"
 
 enum { USUALLY_LISTED = 20, FAILURES_LISTED = 10 };
@@ -31,7 +31,7 @@ static void print_event(void *context, const Hp__Event *event)
     char *text =
         line->json
             ? json_dumps(item, 0)
-            : hp_make_printable(hp_format("%s %s%s: %s", hp_utc_words(hp_wall_time(event->time)),
+            : hp_make_printable(hp_format("%s %s%s: %s", hp_timestamp(hp_wall_time(event->time)).text,
                                           event->remote ? "on " : "", event->host, hp_text_at(item, "text")));
 
     hp_outlet_queue(HP_STDOUT, text, strlen(text));

@@ -52,24 +52,11 @@ bool hp_is_this_machine(const struct hp_patient *patient)
     return strcmp(hp_told(patient, "machine"), patient->exam->here.machine) == 0;
 }
 
-struct hp_amount hp_amount(double figure, enum hp_unit unit)
+struct hp_word hp_amount(double figure, enum hp_unit unit)
 {
-    static const struct {
-        enum hp_unit unit;
-        double size;
-        const char *suffix;
-    } scales[] = {
-        { HP_NO_UNIT, 1, "" },          { HP_IN_SECONDS, 0.001, " ms" }, { HP_IN_SECONDS, 1, " s" },
-        { HP_IN_SECONDS, 3600, " h" },  { HP_IN_BYTES, 0x1p10, " kB" },  { HP_IN_BYTES, 0x1p20, " MB" },
-        { HP_IN_BYTES, 0x1p30, " GB" }, { HP_IN_BYTES, 0x1p40, " TB" },
-    };
-    struct hp_amount amount = { "" };
+    const double longest = 1e12; /* A host may tell any figure, and this many seconds fit an hp_time. */
 
-    for (size_t i = 0; i < HP_COUNT(scales); i++) {
-        double scaled = figure / scales[i].size;
-        if (scales[i].unit == unit && (!*amount.text || scaled >= 1))
-            snprintf(amount.text, sizeof amount.text, scaled < 10 ? "%.2g%s" : "%.0f%s", scaled,
-                     scales[i].suffix);
-    }
-    return amount;
+    if (unit == HP_IN_SECONDS)
+        return hp_span((hp_time)(HP_MIN(HP_MAX(figure, 0), longest) * HP_SECOND));
+    return unit == HP_IN_BYTES ? hp_size(figure) : hp_word("%.0f", figure);
 }

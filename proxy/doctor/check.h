@@ -2,6 +2,7 @@
 #pragma once
 
 #include "proxy/doctor/exam.h"
+#include "proxy/words.h"
 
 /* HP_ODD is for the report, which gives it to a healthy answer that most hosts do not share. */
 enum hp_level { HP_UNCHECKED, HP_OK, HP_ODD, HP_WARNING, HP_FAULT };
@@ -40,7 +41,4 @@ struct hp_finding hp_measured(double figure, struct hp_finding finding);
 const char *hp_told(const struct hp_patient *patient, const char *fact); /* "" if it is missing. */
 bool hp_is_this_machine(const struct hp_patient *patient);
 
-struct hp_amount {
-    char text[32];
-};
-struct hp_amount hp_amount(double figure, enum hp_unit unit); /* "64 kB", "1.5 s" */
+struct hp_word hp_amount(double figure, enum hp_unit unit);

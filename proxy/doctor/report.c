@@ -95,8 +95,8 @@ static int compare_groups(const void *left, const void *right)
 static void print_group(const struct group *group)
 {
     const struct hp_finding *finding = &group->finding;
-    struct hp_amount least = hp_amount(group->least, group->check->unit);
-    struct hp_amount most = hp_amount(group->most, group->check->unit);
+    struct hp_word least = hp_amount(group->least, group->check->unit);
+    struct hp_word most = hp_amount(group->most, group->check->unit);
     char *hosts = hp_hosts_fold(group->hosts.at, group->hosts.count);
 
     printf("%-8s %-12s %s: %s", level_names[finding->level], group->check->name, hosts, finding->answer);

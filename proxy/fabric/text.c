@@ -7,7 +7,7 @@
 #include "proxy/fabric/report.h"
 #include "proxy/fabric/table.h"
 #include "proxy/hosts/hosts.h"
-#include "proxy/view/words.h"
+#include "proxy/words.h"
 #include "system/fabric.h"
 
 #define ABSENT "-"

@@ -5,7 +5,7 @@
 #include "proxy/report/page.h"
 #include "proxy/trace/document.h"
 #include "proxy/view/marks.h"
-#include "proxy/view/words.h"
+#include "proxy/words.h"
 
 enum { MOST_OF_A_KIND = 4 };
 

@@ -5,7 +5,7 @@
 
 #include "proxy/report/html.h"
 #include "proxy/trace/document.h"
-#include "proxy/view/words.h"
+#include "proxy/words.h"
 
 enum { MOST_EVENTS = 1000 };
 

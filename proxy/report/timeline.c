@@ -6,7 +6,7 @@
 #include "proxy/report/page.h"
 #include "proxy/trace/document.h"
 #include "proxy/trace/launches.h"
-#include "proxy/view/words.h"
+#include "proxy/words.h"
 
 /* In the drawing's own units, which are pixels at full width. */
 enum {

@@ -6,7 +6,7 @@
 #include "proxy/report/html.h"
 #include "proxy/report/page.h"
 #include "proxy/trace/document.h"
-#include "proxy/view/words.h"
+#include "proxy/words.h"
 
 enum { MOST_LEAVES_IN_A_COLUMN = 4 };
 

@@ -10,7 +10,6 @@
 #include "proxy/json.h"
 #include "proxy/status_json.h"
 #include "proxy/text_file.h"
-#include "proxy/trace/clock.h"
 #include "proxy/trace/launches.h"
 #include "proxy/trace/words.h"
 #include "system/os.h"

@@ -11,8 +11,8 @@
 #include "protocol/trace/recorder.h"
 #include "proxy/display.h"
 #include "proxy/outlet.h"
-#include "proxy/trace/clock.h"
 #include "proxy/trace/words.h"
+#include "proxy/words.h"
 #include "system/os.h"
 
 enum { LONGEST_LOG = 8 << 20 };
@@ -92,7 +92,7 @@ static void write_line(hp_time time, const char *host, bool remote, const char *
     if (fd >= 0)
         set_aside_if_full();
     if (fd >= 0)
-        dprintf(fd, "%s hproxy[%d]: %s\n", hp_utc_words(hp_wall_time(time)), getpid(),
+        dprintf(fd, "%s hproxy[%d]: %s\n", hp_timestamp(hp_wall_time(time)).text, getpid(),
                 hp_make_printable(line));
     else
         hp_say("%s", line);

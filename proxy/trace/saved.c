@@ -15,9 +15,9 @@
 #include "proxy/display.h"
 #include "proxy/display/trouble.h"
 #include "proxy/json.h"
-#include "proxy/trace/clock.h"
 #include "proxy/trace/document.h"
 #include "proxy/trace/log.h"
+#include "proxy/words.h"
 #include "system/os.h"
 #include "system/rendezvous.h"
 
@@ -93,10 +93,11 @@ static void prune(const char *folder)
 /* Writing a little proves that there is room. */
 static char *create_in(const char *folder)
 {
+    struct hp_word now = hp_timestamp(hp_wall_time(hp_clock()));
     struct hp_buffer name = { 0 };
 
     hp_buffer_add_format(&name, "%s/", folder);
-    for (const char *at = hp_utc_words(hp_wall_time(hp_clock())); *at; at++)
+    for (const char *at = now.text; *at; at++)
         hp_buffer_add(&name, at, *at != '-' && *at != ':');
     hp_buffer_add_format(&name, "-%s-%d.json", hp_host_name(), getpid());
     char *path = hp_buffer_text(&name);

@@ -4,11 +4,11 @@
 #include <string.h>
 
 #include "proxy/hosts/hosts.h"
-#include "proxy/trace/clock.h"
 #include "proxy/trace/document.h"
 #include "proxy/trace/launches.h"
 #include "proxy/trace/views.h"
 #include "proxy/trace/words.h"
+#include "proxy/words.h"
 
 enum { MOST_NAMED = 20, MOST_TIMELINES = 20 };
 
@@ -81,14 +81,12 @@ void hp_view_launches(const json_t *document)
     for (size_t i = 0; i < json_array_size(launches); i++) {
         const json_t *launch = json_array_get(launches, i), *first = json_array_get(launch, 0);
         struct totals totals = totals_of(launch);
-        char *took = hp_time_words(totals.ended - totals.began), *cpu = hp_time_words(totals.cpu);
-        char *peak = hp_memory_words(totals.peak_memory), *verdict = verdict_of(launch, &totals);
+        char *verdict = verdict_of(launch, &totals);
         print_line("%6" PRId64 "  %s  %9s  %9s  %9s  %-10s  %-16s  %.200s", hp_number_at(first, "id"),
-                   hp_local_words(totals.began), took, totals.measured ? cpu : "-",
-                   totals.measured ? peak : "-", verdict, hp_text_at(first, "program"), totals.hosts);
-        free(took);
-        free(cpu);
-        free(peak);
+                   hp_local_date(totals.began).text, hp_span(totals.ended - totals.began).text,
+                   totals.measured ? hp_span(totals.cpu).text : "-",
+                   totals.measured ? hp_size((double)totals.peak_memory).text : "-", verdict,
+                   hp_text_at(first, "program"), totals.hosts);
         free(verdict);
         free(totals.hosts);
     }
@@ -135,12 +133,9 @@ static char *straggling_of(const json_t *command)
 
     if (!json_is_object(straggler))
         return NULL;
-    char *took = hp_time_words(hp_number_at(straggler, "took_us")),
-         *usual = hp_time_words(hp_number_at(straggler, "usual_us"));
-    char *words = hp_format("%s took %s, where most took %s", hp_text_at(straggler, "phase"), took, usual);
-    free(took);
-    free(usual);
-    return words;
+    return hp_format("%s took %s, where most took %s", hp_text_at(straggler, "phase"),
+                     hp_span(hp_number_at(straggler, "took_us")).text,
+                     hp_span(hp_number_at(straggler, "usual_us")).text);
 }
 
 static char *trouble_of(const json_t *command)
@@ -191,17 +186,17 @@ void hp_view_timeline(const json_t *document, uint32_t levels)
     for (size_t i = left_out; i < count; i++) {
         const json_t *launch = json_array_get(launches, i), *first = json_array_get(launch, 0);
         struct totals totals = totals_of(launch);
-        char *verdict = verdict_of(launch, &totals), *took = hp_time_words(totals.ended - totals.began);
+        char *verdict = verdict_of(launch, &totals);
         print_line("command %" PRId64 ", %s on %.200s, called on %s at %s: %s after %s",
                    hp_number_at(first, "id"), hp_text_at(first, "program"), totals.hosts,
-                   hp_text_at(document, "host"), hp_local_words(totals.began), verdict, took);
+                   hp_text_at(document, "host"), hp_local_date(totals.began).text, verdict,
+                   hp_span(totals.ended - totals.began).text);
         putchar('\n');
         print_events(document, launch, totals.began, levels);
         print_section("Stragglers, and the phase that held each:", launch, straggling_of);
         print_section("Not started yet, and their phases:", launch, unstarted_of);
         print_section("Failures, and their phases:", launch, failure_of);
         free(verdict);
-        free(took);
         free(totals.hosts);
     }
     if (hp_number_at(document, "unanswered") > 0)

@@ -7,26 +7,9 @@
 #include "protocol/trace/topic.h"
 #include "proxy/display/trouble.h"
 #include "proxy/launcher.h"
+#include "proxy/words.h"
 
 enum { LONGEST_NAME = 64 };
-
-char *hp_time_words(hp_time time)
-{
-    double seconds = hp_seconds(time);
-
-    if (seconds < 1)
-        return hp_format("%.1f ms", seconds * 1000);
-    if (seconds < 600)
-        return hp_format("%.2f s", seconds);
-    return seconds < 7200 ? hp_format("%.0f min", seconds / 60) : hp_format("%.1f h", seconds / 3600);
-}
-
-char *hp_memory_words(uint64_t bytes)
-{
-    double megabytes = (double)bytes / (1 << 20);
-
-    return megabytes < 10000 ? hp_format("%.1f MB", megabytes) : hp_format("%.1f GB", megabytes / 1024);
-}
 
 char *hp_program_words(const struct hp_strings *command, bool is_exact)
 {
@@ -54,16 +37,14 @@ char *hp_ending_words(const char *host, const Hp__Result *result)
     return hp_format("ended with status %u", result->status);
 }
 
-char *hp_phases_words(const hp_time *phases)
+/* Leaves out those of no length. */
+static char *phases_words(const hp_time *phases)
 {
     struct hp_strings parts = { 0 };
 
-    for (Hp__Phase phase = 0; phase < (Hp__Phase)HP_PHASES; phase++) {
-        char *time = hp_time_words(phases[phase]);
+    for (Hp__Phase phase = 0; phase < (Hp__Phase)HP_PHASES; phase++)
         if (phases[phase] >= HP_MILLISECOND / 20)
-            hp_strings_take(&parts, hp_format("%s %s", hp_phase_name(phase), time));
-        free(time);
-    }
+            hp_strings_take(&parts, hp_format("%s %s", hp_phase_name(phase), hp_span(phases[phase]).text));
     char *words = hp_join(parts.at, parts.count, ", ");
     hp_strings_free(&parts);
     return words;
@@ -84,7 +65,7 @@ static char *summary_words(const Hp__Event *event)
     hp_time phases[HP_PHASES];
 
     hp_phases_of(event->summary, result && result->usage ? result->usage : event->usage, phases);
-    char *ending = hp_ending_words(event->host, result), *times = hp_phases_words(phases);
+    char *ending = hp_ending_words(event->host, result), *times = phases_words(phases);
     char *words = hp_format("command %" PRIu64 "%s%s%s%s%s", event->launch,
                             result && result->failure ? " failed: " : " ", ending, *times ? " (" : "", times,
                             *times ? ")" : "");
@@ -99,11 +80,7 @@ char *hp_event_words(const Hp__Event *event)
         return hp_make_printable(summary_words(event));
     if (!event->usage)
         return hp_make_printable(hp_strdup(event->text));
-    char *wall = hp_time_words(event->usage->wall), *cpu = hp_time_words(event->usage->cpu);
-    char *peak = hp_memory_words(event->usage->peak_memory);
-    char *words = hp_format("%s after %s: %s of CPU, %s at peak", event->text, wall, cpu, peak);
-    free(wall);
-    free(cpu);
-    free(peak);
-    return hp_make_printable(words);
+    return hp_make_printable(hp_format("%s after %s: %s of CPU, %s at peak", event->text,
+                                       hp_span(event->usage->wall).text, hp_span(event->usage->cpu).text,
+                                       hp_size((double)event->usage->peak_memory).text));
 }

@@ -1,14 +1,11 @@
-/* How events and their figures read. The caller frees each result. */
+/* How events read. The caller frees each result. */
 #pragma once
 
 #include "protocol/base/text.h"
 #include "protocol/base/timer.h"
 #include "protocol/hproxy.pb-c.h"
 
-char *hp_time_words(hp_time time); /* "12.3 ms" */
-char *hp_memory_words(uint64_t bytes);
 char *hp_ending_words(const char *host, const Hp__Result *result); /* For NULL, that it runs. */
-char *hp_phases_words(const hp_time *phases);                      /* Leaves out those of no length. */
 char *hp_event_words(const Hp__Event *event);
 
 /* What traces call a command. Its other words may hold secrets, or the values of variables. */

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "protocol/sample.pb-c.h"
-#include "proxy/view/words.h"
+#include "proxy/words.h"
 
 enum hp_figure {
     HP_LOAD,

@@ -1,8 +1,9 @@
 #include "proxy/view/json.h"
 
+#include "protocol/base/timer.h"
 #include "proxy/json.h"
 #include "proxy/view/marks.h"
-#include "proxy/view/words.h"
+#include "proxy/view/rows.h"
 
 static json_t *marks_json(unsigned marks)
 {

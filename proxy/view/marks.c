@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <strings.h>
 
-#include "proxy/view/words.h"
+#include "proxy/words.h"
 
 enum { LOW_MEMORY_PERCENT = 5, OF_HOSTS = 1 << HP_SILENT | 1 << HP_LOW_MEMORY };
 

@@ -9,7 +9,7 @@
 #include "proxy/options.h"
 #include "proxy/survey.h"
 #include "proxy/view/scope.h"
-#include "proxy/view/words.h"
+#include "proxy/words.h"
 
 static void make_sample_plain(Hp__Sample *sample)
 {

@@ -3,7 +3,29 @@
 #include <string.h>
 
 #include "proxy/view/marks.h"
-#include "proxy/view/words.h"
+#include "proxy/words.h"
+
+const char *hp_state_name(uint32_t state)
+{
+    switch (state) {
+    case 'R':
+        return "running";
+    case 'S':
+    case 'I':
+        return "sleeping";
+    case 'D':
+        return "blocked";
+    case 'T':
+        return "stopped";
+    case 't':
+        return "traced";
+    case 'Z':
+    case 'X':
+        return "zombie";
+    default:
+        return "unknown";
+    }
+}
 
 #define COLUMNS "%7s %5s %-8s %5s %6s %6s %-*s %s%s"
 enum { WIDEST_CPUS = 16 }; /* A longer binding pushes its own command line aside. */

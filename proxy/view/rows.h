@@ -9,3 +9,5 @@ char *hp_command_row(const Hp__Sample *sample, const Hp__Sample__Command *comman
 
 /* How wide the column of bindings must be for this sample, which may be NULL, and for `width` so far. */
 int hp_cpus_width(const Hp__Sample *sample, int width);
+
+const char *hp_state_name(uint32_t state); /* Of a letter in /proc/PID/stat. */

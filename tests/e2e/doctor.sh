@@ -18,7 +18,7 @@ foreign-folder      fault    agent        /tmp/hproxy-61001 is not a private fol
 old-client          warning  hproxy       /old/hproxy, is version 0.0.1
 greeting            fault    rc-output    print on stdout: "Welcome to the cluster"
 grumbling           warning  rc-output    print on stderr: ".*nosuch: command not found"
-slow-rc             warning  rc-time      are slow.*\([0-9.]+ s
+slow-rc             warning  rc-time      are slow.*\([0-9.]+s
 closed-ports        warning  ports        runs over the slower SSH channel
 caller-unknown      fault    callback     cannot resolve login
 caller-loopback     fault    callback     login resolves to 127.0.1.1, a loopback address
@@ -27,11 +27,11 @@ caller-bridge       fault    callback     172.17.0.1, a bridge for containers \(
 caller-link-local   fault    callback     169.254.7.1, a link-local address
 caller-firewalled   fault    callback     cannot connect to login at 10.77.0.1: Connection refused
 same-bridge         warning  addresses    docker0 has 172.17.0.1, as other hosts do
-low-memlock         warning  memlock      limited to 64 kB
-low-stack           warning  stack        limited to 1 MB
+low-memlock         warning  memlock      limited to 64\.0K
+low-stack           warning  stack        limited to 1\.0M
 few-descriptors     warning  descriptors  limited to 128
 one-cpu             warning  cpuset       may use only 1 of 64 CPUs
-clock-ahead         fault    clock        is ahead of this host's \((59[0-9]|600) s
+clock-ahead         fault    clock        is ahead of this host's \((9m5[0-9]|10m00)s
 clock-behind        warning  clock        is behind this host's
 no-home             fault    home         /home/gone does not exist
 no-directory        fault    directory    /home/alice/scratch/work does not exist

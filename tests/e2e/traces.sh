@@ -64,7 +64,7 @@ while time.process_time() < 0.1: pass' >result
     hproxy trace >list
     has_text list ' ok +true +n\[1-2\]$'
     has_text list ' status 3 +exit +n1$'
-    has_text list ' (8|9|10)[0-9]\.[0-9] MB +ok +python3 +n2$'
+    has_text list ' ([89][0-9]\.[0-9]|10[0-9])M +ok +python3 +n2$'
     expect_equal 'with --last' 2 "$(hproxy trace --last 1 | wc -l)"
     expect_failure 'remembers command 999' hproxy trace 999
 }

@@ -1,4 +1,4 @@
-#include "proxy/view/words.h"
+#include "proxy/words.h"
 
 #include <stdarg.h>
 #include <stdio.h>
@@ -42,34 +42,29 @@ struct hp_word hp_span(hp_time time)
                       : hp_word("%lldd%02lldh", hours / 24, hours % 24);
 }
 
-struct hp_word hp_date(hp_time wall)
+static struct hp_word calendar_word(hp_time wall, struct tm *(*split)(const time_t *, struct tm *),
+                                    const char *format)
 {
-    struct hp_word date = { "" };
-    struct tm parts;
+    struct hp_word word = { "" };
+    struct tm parts = { 0 };
 
-    if (gmtime_r(&(time_t){ wall / HP_SECOND }, &parts))
-        strftime(date.text, sizeof date.text, "%F %T UTC", &parts);
-    return date;
+    split(&(time_t){ wall / HP_SECOND }, &parts);
+    strftime(word.text, sizeof word.text, format, &parts);
+    return word;
 }
 
-const char *hp_state_name(uint32_t state)
+struct hp_word hp_date(hp_time wall)
 {
-    switch (state) {
-    case 'R':
-        return "running";
-    case 'S':
-    case 'I':
-        return "sleeping";
-    case 'D':
-        return "blocked";
-    case 'T':
-        return "stopped";
-    case 't':
-        return "traced";
-    case 'Z':
-    case 'X':
-        return "zombie";
-    default:
-        return "unknown";
-    }
+    return calendar_word(wall, gmtime_r, "%F %T UTC");
+}
+
+struct hp_word hp_local_date(hp_time wall)
+{
+    return calendar_word(wall, localtime_r, "%b %d %T");
+}
+
+struct hp_word hp_timestamp(hp_time wall)
+{
+    return hp_word("%s.%03dZ", calendar_word(wall, gmtime_r, "%FT%T").text,
+                   (int)(wall % HP_SECOND / HP_MILLISECOND));
 }
