@@ -240,6 +240,16 @@ static inline bool hp_is_copy(const struct hp_call *call)
     return call->caller->request->archive_size > 0;
 }
 
+static inline const struct hp_settings *hp_run_settings(const struct hp_run *run)
+{
+    return &run->call->caller->settings;
+}
+
+static inline const Hp__Request *hp_run_request(const struct hp_run *run)
+{
+    return run->call->caller->request;
+}
+
 /* origin.c */
 struct hp_timer hp_origin_timer(struct hp_origin *origin, void (*callback)(void *item), void *item);
 /* Frames to a member that is out of reach are dropped; the Sync on its return makes up for them. */
@@ -263,8 +273,8 @@ Hp__Event *hp_run_summarize(struct hp_run *run, const Hp__Result *result);
 void hp_call_show_past(const struct hp_call *call);
 
 /* inquiry.c */
-bool hp_inquiry_advance(
-    struct hp_call *call); /* Returns false while a trace that is due is being gathered. */
+/* Returns false while a trace that is due is being gathered. */
+bool hp_inquiry_advance(struct hp_call *call);
 void hp_inquiry_answered(struct hp_member *member, uint64_t id, const Hp__Trace *answer);
 void hp_inquiry_free(struct hp_call *call);
 
@@ -301,14 +311,21 @@ void hp_run_new(struct hp_call *call, size_t index, const char *host, struct hp_
 void hp_run_free(struct hp_run *run);
 void hp_run_fail(struct hp_run *run, const struct hp_error *error);
 void hp_run_stop(struct hp_run *run, const struct hp_error *why);
-void hp_run_abandon(struct hp_run *run); /* Records that its caller has gone. */
 void hp_run_control(struct hp_run *run, uint8_t order);
 void hp_run_lose_member(struct hp_run *run, const struct hp_error *error);
-void hp_run_repeat(struct hp_run *run); /* After a Sync. */
-void hp_run_receive(struct hp_run *run, const struct hp_frame *frame, const Hp__Message *message);
+/* Starts over from the name, after its agent turned out to be unusable. */
+void hp_run_find_another_agent(struct hp_run *run, const struct hp_error *error);
+void hp_run_repeat(struct hp_run *run);     /* After a Sync. */
 bool hp_run_send_input(struct hp_run *run); /* One frame, if there is one. */
 bool hp_run_takes_input(const struct hp_run *run);
 bool hp_run_is_sent(const struct hp_run *run);
+
+/* reply.c */
+void hp_run_receive(struct hp_run *run, const struct hp_frame *frame, const Hp__Message *message);
+
+/* result.c */
+void hp_run_finish(struct hp_run *run);  /* Sends its result, and frees it. */
+void hp_run_abandon(struct hp_run *run); /* Records that its caller has gone. */
 
 /* watch.c: these set the run's timer for what is not due yet. */
 void hp_watch_deadlines(struct hp_run *run);

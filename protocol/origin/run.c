@@ -2,24 +2,13 @@
  *
  * A run goes back from SENT to WAITING only when the target itself refuses the latest start. So a command
  * runs at most once, and the state says which outcome a failure has. */
-#include <inttypes.h>
 #include <stdlib.h>
 
 #include "protocol/base/text.h"
 #include "protocol/origin/private.h"
 
 #define EXIT_TRAVELS_WITHIN (3 * HP_SECOND)
-enum { MOST_NEW_AGENTS = 8, MOST_LATE_STARTS = 64 };
-
-static const struct hp_settings *settings_of(const struct hp_run *run)
-{
-    return &run->call->caller->settings;
-}
-
-static const Hp__Request *request_of(const struct hp_run *run)
-{
-    return run->call->caller->request;
-}
+enum { MOST_NEW_AGENTS = 8 };
 
 static hp_time now(const struct hp_run *run)
 {
@@ -40,7 +29,7 @@ static void attach(struct hp_run *run, struct hp_member *member)
     run->member = member;
     hp_index_add(&member->run_index, &run->id);
     hp_list_append(&member->runs, &run->in_member, run);
-    if (request_of(run)->patience == 0 || !member->welcomed) /* A glance leaves the tree as it is. */
+    if (hp_run_request(run)->patience == 0 || !member->welcomed) /* A glance leaves the tree as it is. */
         hp_member_use(member, run->call->caller);
     hp_run_enter(run, HP__PHASE__IN_LINK);
 }
@@ -88,80 +77,7 @@ void hp_run_fail(struct hp_run *run, const struct hp_error *error)
     hp_timer_soon(&run->timer);
 }
 
-static Hp__Outcome outcome_of(const struct hp_run *run)
-{
-    if (run->state == HP_RUN_STARTED)
-        return HP__OUTCOME__STARTED;
-    return run->state == HP_RUN_SENT ? HP__OUTCOME__UNKNOWN : HP__OUTCOME__NOT_STARTED;
-}
-
-static void send_failure_as_notice(const struct hp_run *run)
-{
-    Hp__Event notice = HP__EVENT__INIT;
-    char *description = hp_error_describe(&run->failure, run->host, outcome_of(run));
-
-    notice.host = run->call->origin->node->host;
-    notice.text = hp_format("reports: %s", description);
-    hp_watch_send_notice(run, &notice);
-    free(notice.text);
-    free(description);
-}
-
-/* The words for most failures tell the phase. These can strike in any. */
-static void name_phase(struct hp_run *run)
-{
-    struct hp_error cause = run->failure;
-    bool any_phase =
-        cause.code == HP__CODE__TIMEOUT || cause.code == HP__CODE__DEAD || cause.code == HP__CODE__LOST;
-
-    if (!any_phase || run->phase == HP__PHASE__IN_RUN || request_of(run)->patience > 0)
-        return;
-    run->failure.code = HP__CODE__NONE;
-    hp_fail(&run->failure, cause.code, "%s, in phase \"%s\"", cause.why, hp_phase_name(run->phase));
-}
-
-void hp_run_abandon(struct hp_run *run)
-{
-    struct hp_error error = { HP__CODE__CANCELLED, "the caller has gone" };
-    Hp__Failure failure = hp_error_pack(&error);
-    Hp__Result result = HP__RESULT__INIT;
-
-    result.failure = &failure;
-    result.outcome = outcome_of(run);
-    hp_run_note_end(run, &result);
-}
-
-static void finish(struct hp_run *run)
-{
-    name_phase(run);
-    Hp__Failure failure = hp_error_pack(&run->failure);
-    Hp__Result result = HP__RESULT__INIT;
-
-    if (failure.code != HP__CODE__NONE && failure.code != HP__CODE__CANCELLED && request_of(run)->unheard)
-        send_failure_as_notice(run);
-    result.host = request_of(run)->n_hosts == 0 ? run->host : "";
-    result.status = run->status;
-    result.signal = run->signal;
-    result.failure = failure.code != HP__CODE__NONE ? &failure : NULL;
-    result.outcome = outcome_of(run);
-    result.busy = run->member && run->member->busy && request_of(run)->kind == HP__REQUEST__KIND__DOWN;
-    result.phase = run->phase;
-    result.usage = run->usage;
-    result.out_of_memory = run->out_of_memory;
-    hp_run_note_end(run, &result);
-    run->call->trace_due |=
-        run->call->client && request_of(run)->saves_trace && hp_failure_is_traced(result.failure);
-    if (run->call->client)
-        hp_link_send_trailer(run->call->client, run->index, HP_MESSAGE(RESULT, result, &result));
-    else if (run->state != HP_RUN_HELD)
-        hp_introduction_answer(run);
-    if (result.failure || result.status != 0 || result.signal != 0)
-        hp_call_run_failed(run->call, run);
-    hp_run_free(run);
-}
-
-/* Starts over from the name, after its agent turned out to be unusable. */
-static void find_another_agent(struct hp_run *run, const struct hp_error *error)
+void hp_run_find_another_agent(struct hp_run *run, const struct hp_error *error)
 {
     detach(run);
     if (!run->name || ++run->new_agents > MOST_NEW_AGENTS)
@@ -175,11 +91,11 @@ void hp_run_lose_member(struct hp_run *run, const struct hp_error *error)
 {
     bool was_dead = error->code == HP__CODE__DEAD;
 
-    if (!run->ended && request_of(run)->kind == HP__REQUEST__KIND__DOWN &&
+    if (!run->ended && hp_run_request(run)->kind == HP__REQUEST__KIND__DOWN &&
         (was_dead || run->member->dismissed))
         run->ended = true;
     else if (!run->ended && run->state == HP_RUN_WAITING && was_dead)
-        find_another_agent(run, error);
+        hp_run_find_another_agent(run, error);
     else
         hp_run_fail(run, error);
     detach(run);
@@ -188,14 +104,16 @@ void hp_run_lose_member(struct hp_run *run, const struct hp_error *error)
 
 static void no_agent(struct hp_run *run)
 {
-    const Hp__Request *request = request_of(run);
+    const Hp__Request *request = hp_run_request(run);
     /* A client that has become ssh keeps no time limit. */
-    bool client_hands_over = request->ssh_form && !run->call->input_open && settings_of(run)->timeout == 0;
+    bool client_hands_over =
+        request->ssh_form && !run->call->input_open && hp_run_settings(run)->timeout == 0;
 
     if (request->kind == HP__REQUEST__KIND__DOWN) {
         run->ended = true;
     } else if (request->kind == HP__REQUEST__KIND__RUN && !client_hands_over && *request->ssh_path &&
-               !request->is_task && !*request->index_variable && hp_settings_allow_ssh(settings_of(run))) {
+               !request->is_task && !*request->index_variable &&
+               hp_settings_allow_ssh(hp_run_settings(run))) {
         hp_run_note(run, HP_TOPIC(SSH, 1), "handing over to ssh: %s", run->name->no_agent.why);
         run->through_ssh = true;
         attach(run, &run->call->origin->root);
@@ -208,14 +126,14 @@ static void find_member(struct hp_run *run)
 {
     struct hp_name *name = run->name;
 
-    if (request_of(run)->fresh_login && name->login)
+    if (hp_run_request(run)->fresh_login && name->login)
         return;
     if (name->no_agent.code != HP__CODE__NONE) {
         no_agent(run);
         return;
     }
     struct hp_member *member = hp_name_resolve(name, run->call->caller);
-    if (member && name->profile && (name->profile->extras & request_of(run)->extras) &&
+    if (member && name->profile && (name->profile->extras & hp_run_request(run)->extras) &&
         !run->call->input_open)
         hp_run_fail(run, &(struct hp_error){ HP__CODE__FORWARDING,
                                              "ssh's configuration asks for more than a command" });
@@ -231,7 +149,7 @@ static void ask_to_retire(struct hp_run *run)
     struct hp_node *node = member->origin->node;
     Hp__Retire retire = HP__RETIRE__INIT;
 
-    retire.force = request_of(run)->force;
+    retire.force = hp_run_request(run)->force;
     if (hp_is_root(member)) {
         hp_node_retire(node, retire.force);
         member->busy = !retire.force && hp_node_count_commands(node) > 0;
@@ -247,7 +165,7 @@ static void ask_to_retire(struct hp_run *run)
 /* The member's link is by a transport that this call does not allow. */
 static void wait_for_another_link(struct hp_run *run)
 {
-    const struct hp_settings *settings = settings_of(run);
+    const struct hp_settings *settings = hp_run_settings(run);
     bool out_of_time = hp_timer_reached(&run->timer, run->waiting_since + settings->connect_timeout);
     struct hp_error error = { 0 };
 
@@ -257,18 +175,19 @@ static void wait_for_another_link(struct hp_run *run)
 
 static void use_member(struct hp_run *run)
 {
-    Hp__Request__Kind kind = request_of(run)->kind;
+    Hp__Request__Kind kind = hp_run_request(run)->kind;
 
     hp_member_sync(run->member);
     if (kind == HP__REQUEST__KIND__DOWN) {
         ask_to_retire(run);
     } else if (run->member->retired) {
         hp_member_leaving(run->member, run->member->busy); /* A login may have named it since it said so. */
-        find_another_agent(run, &(struct hp_error){ HP__CODE__SPAWN, "each agent there retires at once" });
-    } else if (run->member->reachable && !hp_way_suits(run->member, settings_of(run))) {
+        hp_run_find_another_agent(run,
+                                  &(struct hp_error){ HP__CODE__SPAWN, "each agent there retires at once" });
+    } else if (run->member->reachable && !hp_way_suits(run->member, hp_run_settings(run))) {
         wait_for_another_link(run);
     } else if (run->member->reachable && kind == HP__REQUEST__KIND__RUN) {
-        if (settings_of(run)->verbose && hp_way_why_no_rdma(run->member))
+        if (hp_run_settings(run)->verbose && hp_way_why_no_rdma(run->member))
             hp_run_note(run, HP_TOPIC(LINKS, 1), "not using RDMA: %s", hp_way_why_no_rdma(run->member));
         run->state = HP_RUN_SENT;
         hp_run_enter(run, HP__PHASE__IN_SPAWN);
@@ -333,7 +252,7 @@ void hp_run_control(struct hp_run *run, uint8_t order)
     if (order < HP_CONTROL_STOP)
         hp_run_note(run, HP_TOPIC(COMMAND, 1), "passing on signal %u", order);
     if (hp_control_ends_command(order) && run->stop_by == HP_NEVER)
-        run->stop_by = now(run) + 2 * settings_of(run)->kill_grace + EXIT_TRAVELS_WITHIN;
+        run->stop_by = now(run) + 2 * hp_run_settings(run)->kill_grace + EXIT_TRAVELS_WITHIN;
     hp_timer_soon(&run->timer);
 }
 
@@ -366,7 +285,7 @@ static void advance(void *item)
         hp_watch_deadlines(run);
     }
     if (run->ended)
-        finish(run);
+        hp_run_finish(run);
 }
 
 void hp_run_new(struct hp_call *call, size_t index, const char *host, struct hp_member *member)
@@ -387,101 +306,9 @@ void hp_run_new(struct hp_call *call, size_t index, const char *host, struct hp_
         hp_list_append(&call->queue, &run->in_queue, run);
     if (member)
         attach(run, member);
-    if (!member || request_of(run)->patience > 0) { /* A glance's member may ask for a new login. */
+    if (!member || hp_run_request(run)->patience > 0) { /* A glance's member may ask for a new login. */
         run->name = hp_name_find(call->origin, host, call->caller);
         hp_list_append(&run->name->runs, &run->in_name, run);
     }
     hp_timer_soon(&run->timer);
-}
-
-static void refused(struct hp_run *run, const Hp__Refusal *refusal)
-{
-    struct hp_member *member = run->member;
-    struct hp_error error = hp_error_unpack(refusal->failure);
-
-    run->state = HP_RUN_WAITING;
-    if (error.code == HP__CODE__LATE && run->late_starts == MOST_LATE_STARTS) {
-        hp_run_fail(run, &(struct hp_error){ HP__CODE__SPAWN, "each start reaches its agent too late" });
-    } else if (error.code == HP__CODE__LATE) {
-        hp_run_note(run, HP_TOPIC(COMMAND, 1), "%s; sending it again", error.why);
-        run->late_starts++;
-        member->clock_echo = refusal->clock;
-        member->clock_heard = member->origin->node->clock;
-        member->sync_due = !hp_is_root(member);
-    } else if (error.code == HP__CODE__RELOGIN || error.code == HP__CODE__RETIRED) {
-        if (error.code == HP__CODE__RETIRED)
-            hp_member_leaving(member, true);
-        else if (member->contact && run->ticket == member->contact->ticket)
-            run->name->expired = true;
-        error.code = HP__CODE__SPAWN;
-        find_another_agent(run, &error);
-    } else {
-        hp_run_fail(run, &error);
-    }
-    hp_run_repeat(run);
-}
-
-static void exited(struct hp_run *run, const Hp__Exit *exit)
-{
-    /* After a gap in the output, the coming Sync brings the rest, and the exit again. */
-    for (size_t i = 0; i < HP_OUTPUTS; i++)
-        if (exit->n_lengths != HP_OUTPUTS || exit->lengths[i] != run->outputs[i].received)
-            return;
-    run->status = HP_MIN(exit->status, 255);
-    run->signal = HP_MIN(exit->signal, 127);
-    run->ended = true;
-    run->call->answered_at = now(run);
-    run->usage = exit->usage ? hp_message_copy(exit->usage) : NULL;
-    run->out_of_memory = exit->out_of_memory;
-    if (exit->failure) {
-        struct hp_error error = hp_error_unpack(exit->failure);
-        hp_fail(&run->failure, error.code, "%s", error.why);
-    }
-    hp_timer_soon(&run->timer);
-}
-
-static void receive_stream(struct hp_run *run, const struct hp_frame *frame)
-{
-    struct hp_call *call = run->call;
-    struct hp_frame fresh = *frame;
-
-    if (frame->stream == HP_CONTROL) {
-        hp_cursor_ack(&run->control_cursor, &run->control, frame->offset);
-        hp_source_trim(&run->control, run->control_cursor.acked);
-    } else if (frame->stream == HP_STDIN) {
-        hp_cursor_ack(&run->input_cursor, &call->input, frame->offset);
-        run->input_closed |= frame->type == HP_FRAME_END;
-        hp_timer_soon(&call->timer);
-    } else if (frame->type != HP_FRAME_ACK &&
-               hp_sink_accept(&run->outputs[frame->stream], &fresh, call->window)) {
-        fresh.id = run->index;
-        hp_link_send(call->client, &fresh, NULL);
-    }
-}
-
-void hp_run_receive(struct hp_run *run, const struct hp_frame *frame, const Hp__Message *message)
-{
-    Hp__Message__BodyCase kind = message ? message->body_case : HP__MESSAGE__BODY__NOT_SET;
-    bool in_stream = frame->type > HP_FRAME_TRAILER;
-
-    if (run->ended || !hp_run_is_sent(run))
-        return;
-    if (kind == HP__MESSAGE__BODY_STARTED || kind == HP__MESSAGE__BODY_EXIT ||
-        (in_stream && frame->stream <= HP_STDERR)) {
-        if (run->state == HP_RUN_SENT && kind != HP__MESSAGE__BODY_EXIT)
-            hp_run_note(run, HP_TOPIC(COMMAND, 1), "command %" PRIu64 " started", run->call->launch);
-        if (run->state == HP_RUN_SENT)
-            hp_run_enter(run, HP__PHASE__IN_RUN);
-        run->state = HP_RUN_STARTED;
-    }
-    if (in_stream)
-        receive_stream(run, frame);
-    else if (kind == HP__MESSAGE__BODY_EXIT)
-        exited(run, message->exit);
-    else if (kind == HP__MESSAGE__BODY_REMOTE_EVENT)
-        hp_run_show_remote(run, message->remote_event);
-    else if (kind == HP__MESSAGE__BODY_NOTICE && request_of(run)->launcher_daemon)
-        hp_watch_send_notice(run, message->notice);
-    else if (kind == HP__MESSAGE__BODY_REFUSAL && run->state == HP_RUN_SENT && frame->offset == run->attempt)
-        refused(run, message->refusal);
 }
