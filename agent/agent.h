@@ -13,8 +13,7 @@ extern struct hp_agent {
     struct hp_traits traits;
 } hp_agent;
 
-/* Forks off an agent that serves the listening socket. An hp_agent_starter, whose context is the rendezvous.
- */
+/* Forks an agent to serve the listening socket. An hp_agent_starter, whose context is the rendezvous. */
 int hp_agent_start(int listener, void *rendezvous, struct hp_error *error);
 
 /* Tells the node the time, and returns the node's. An event's callback begins with this. */

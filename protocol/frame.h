@@ -82,8 +82,7 @@ bool hp_frame_is_bulk(const struct hp_frame *frame); /* Whether others may overt
 struct hp_frame hp_message_frame(uint64_t id, const Hp__Message *message);
 /* NULL if the frame holds no message. The caller frees the result. */
 Hp__Message *hp_message_parse(const struct hp_frame *frame);
-/* Of any type, from another host: its times are cut to a thousand years, so that their sums cannot overflow.
- */
+/* Of any type, from another host: its times are cut to a thousand years, so that no sum overflows. */
 void *hp_message_unpack(const ProtobufCMessageDescriptor *type, const uint8_t *bytes, size_t length);
 void *hp_message_copy(const void *message); /* Of any type. */
 void hp_message_free(void *message);        /* Of any type. Accepts NULL. */

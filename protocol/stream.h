@@ -1,6 +1,5 @@
 /* The two ends of a stream. Frames between them may be lost, but arrive in order: the sender keeps what is
- * unacknowledged and goes back to it after a loss, and the receiver takes each byte once. All start zeroed.
- */
+ * unacknowledged and returns to it after a loss, and the receiver takes each byte once. All start zeroed. */
 #pragma once
 
 #include "protocol/frame.h"

@@ -30,8 +30,7 @@ struct hp_listener {
     /* Runs before each wait, so after each batch of the others. It alone may use the functions below. */
     void (*tend)(void *context, struct hp_call *call, struct hp_wait *wait);
     bool gives_input; /* The commands read what hp_call_send is given, and our stdin is left alone. */
-    /* The commands' stdout is never held up, and their stderr waits for the readers of both of our streams.
-     */
+    /* The commands' stdout is never held up; their stderr waits for the readers of both our streams. */
     bool only_stderr_waits;
 };
 
@@ -39,8 +38,7 @@ struct hp_listener {
  * The ssh form may hand over to ssh instead. */
 int hp_call(const struct hp_command_line *line, const struct hp_listener *listener);
 
-/* Every host gets the same input, once for each link. It runs at most HP_INPUT_WINDOW ahead of the slowest.
- */
+/* Every host gets the same input, sent once a link, at most HP_INPUT_WINDOW ahead of the slowest. */
 void hp_call_send(struct hp_call *call, const void *bytes, size_t length);
 void hp_call_end_input(struct hp_call *call);
 

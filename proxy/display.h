@@ -1,5 +1,4 @@
-/* What the user sees of a call: the hosts' output, in the form that was asked for, and how each host fared.
- */
+/* What the user sees of a call: the hosts' output, in the form asked for, and how each host fared. */
 #pragma once
 
 #include "protocol/frame.h"

@@ -25,6 +25,5 @@ void hp_inlet_send_given(struct hp_inlet *inlet, struct hp_link *agent);
 /* What to wait for; fd is -1 if nothing. May bring `deadline` forward. */
 struct pollfd hp_inlet_poll(const struct hp_inlet *inlet, hp_time *deadline);
 void hp_inlet_read(struct hp_inlet *inlet, struct hp_link *agent);
-/* The same, for a caller that sends it on itself, and keeps `sent` and `ended`. Returns -1 if nothing came.
- */
+/* The same, for a caller that passes it on, and keeps `sent` and `ended`. Returns -1 if nothing came. */
 ssize_t hp_inlet_take(struct hp_inlet *inlet, const uint8_t **taken);

@@ -1,5 +1,4 @@
-/* The signals that we pass on to the command. One that our parent has us ignore, as nohup does, stays
- * ignored. */
+/* The signals that we pass on to the command. One that our parent ignores, as nohup does, stays ignored. */
 #pragma once
 
 int hp_signals_fd(void); /* Takes them over, on the first call. */

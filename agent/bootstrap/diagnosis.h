@@ -1,5 +1,4 @@
-/* Why a login ended with no greeting, judged by its status and by what ssh, the shell and the rc files said.
- */
+/* Why a login ended with no greeting, by its status and what ssh, the shell and the rc files said. */
 #pragma once
 
 #include "protocol/base/buffer.h"

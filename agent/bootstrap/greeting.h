@@ -15,6 +15,5 @@ char *hp_greeting_line(const Hp__Greeting *greeting); /* The caller frees. */
  * has come whole. The caller frees it. */
 Hp__Greeting *hp_greeting_find(struct hp_buffer *received);
 
-/* Makes `received` fit to be quoted: a greeting that was cut short, or went to stderr, holds its secret too.
- */
+/* Makes `received` fit to be quoted: a greeting that is cut short, or on stderr, still holds its secret. */
 void hp_greeting_blank(struct hp_buffer *received);

@@ -1,5 +1,4 @@
-/* The user's keys that both ssh's configuration and libssh2 allow, in ssh's order: ssh-agent's, then files.
- */
+/* The keys that both ssh's configuration and libssh2 allow, in ssh's order: ssh-agent's, then files. */
 #pragma once
 
 #include <libssh2.h>

@@ -15,8 +15,7 @@
 #include "system/job.h"
 #include "system/os.h"
 
-/* srun would take the job's variables for options, and then overwrite them. They pass it under this prefix.
- */
+/* srun would take the job's variables for options, and overwrite them. They pass it under this prefix. */
 #define HIDDEN "HPROXY_HIDDEN_"
 enum { LONGEST_PIECE = 900 }; /* Slurm keeps lines whole only up to 1024 bytes. */
 

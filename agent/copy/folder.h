@@ -16,8 +16,7 @@ int hp_folder_open(struct hp_folder *folder, struct hp_folder *parent, const cha
 int hp_folder_close(struct hp_folder *folder);
 int hp_folder_put_link(struct hp_folder *folder, const char *name, const char *target);
 
-/* A file that is being written. Where the file system allows, it has no name, so nothing can leave it behind.
- */
+/* A file being written. Where the file system allows, it has no name, so it cannot be left behind. */
 struct hp_draft {
     struct hp_folder *folder;
     int fd;

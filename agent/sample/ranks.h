@@ -1,5 +1,4 @@
-/* A rank is all the processes of a command that have its number: a wrapper script, the program, its helpers.
- */
+/* A rank is those processes of a command that have its number: a wrapper script, the program, its helpers. */
 #pragma once
 
 #include "protocol/sample.pb-c.h"

@@ -1,8 +1,7 @@
 /* Gets a member a link, at its start and after a fault, and later a better one.
  *
  * The ways, cheapest first: dial its ports, from its place or another parent; open the channel of its SSH
- * session; log in again. A link that has opened carries nothing until the member has answered a Join on it.
- */
+ * session; log in again. A link that has opened carries nothing until the member answers a Join on it. */
 #include "protocol/origin/private.h"
 
 #define TCP_HEAD_START (50 * HP_MILLISECOND)

@@ -114,8 +114,7 @@ void hp_member_sync(struct hp_member *member)
 }
 
 /* A session stays open while a command that began under it runs: its end may take the user's Kerberos
- * ticket, or the command's shared memory, with it. The first stays for good: logind may kill what it started.
- */
+ * ticket or the command's shared memory with it. The first always stays: logind may kill what it started. */
 static void close_old_sessions(struct hp_member *member)
 {
     bool seen_one = false;

@@ -121,8 +121,7 @@ void hp_way_failed(struct hp_member *member, enum hp_transport transport, const 
             hp_timer_soon(&run->timer);
 }
 
-/* Every move costs a resend, and every failure a pause. So a fabric that keeps failing is tried less often.
- */
+/* Every move costs a resend, and every failure a pause. So a failing fabric is tried less often. */
 void hp_way_taken(struct hp_member *member, enum hp_transport transport)
 {
     struct hp_way *way = &member->ways[HP_RDMA];

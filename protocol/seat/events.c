@@ -1,5 +1,4 @@
-/* What happens at this end of an origin's tree. It is recorded here, and travels only when it is asked for.
- */
+/* What happens at this end of an origin's tree. It is recorded here, and travels only when asked for. */
 #include "protocol/seat/seat.h"
 
 #define CLOCKS_DRIFT_BY_ONE_IN 5000

@@ -46,8 +46,7 @@ static size_t put_escaped(struct hp_lines *lines, const uint8_t *bytes, size_t c
     return count;
 }
 
-/* The length of the ESC [ ... m that begins here, or of the ESC [ K that grep and gcc put after it; else 0.
- */
+/* The length of an ESC [ ... m here, or of the ESC [ K that grep and gcc put after it; else 0. */
 static size_t colour_length(const uint8_t *bytes, size_t length)
 {
     size_t end = 2;

@@ -1,5 +1,4 @@
-/* Judges each port of a cluster beside the others. Ports of one name and link layer are each other's peers.
- */
+/* Judges each port of a cluster beside the others. Ports of one name and link layer are peers. */
 #pragma once
 
 #include <stdbool.h>

@@ -48,6 +48,5 @@ struct hp_place_options {
 /* Leaves `hosts` to the caller. A mistake is fatal. */
 struct hp_command_line;
 struct hp_place_options hp_place_options_read(const struct hp_command_line *line);
-/* Makes the call see the hardware as the caller does: by its HWLOC_ variables, and here within its affinity.
- */
+/* Gives the call the caller's view of the hardware: its HWLOC_ variables and, on this host, its affinity. */
 void hp_place_pass_view(struct hp_command_line *line);

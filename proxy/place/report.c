@@ -1,5 +1,4 @@
-/* What --report-bindings and --dry-run show. Each seat is described once, however many ranks it has.
- */
+/* What --report-bindings and --dry-run show. Each seat is described once, however many ranks it has. */
 #include <stdlib.h>
 #include <string.h>
 

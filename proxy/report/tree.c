@@ -61,8 +61,7 @@ static bool is_leaf(const struct drawing *drawing, size_t index)
     return depth_at(drawing, index + 1) <= depth_at(drawing, index);
 }
 
-/* Draws the subtrees from `first` to before `end`. Many leaves share one box, which keeps a wide tree short.
- */
+/* Draws the subtrees from `first` to before `end`. Leaves share a box, which keeps a wide tree short. */
 static void put_below(const struct drawing *drawing, size_t first, size_t end, size_t depth)
 {
     if (first == end || depth > HP_MAX_DEPTH)

@@ -12,8 +12,7 @@ enum { HP_TRACE_FORMAT = 1 };
 json_t *hp_document_of(const Hp__Trace *trace); /* Accepts NULL. */
 json_t *hp_document_event(const Hp__Event *event);
 
-/* From this host's agent: one launch by its number or, for 0, the `latest` few. With no agent, it is empty.
- */
+/* From this host's agent: one launch by its number or, for 0, the `latest` few. Empty with no agent. */
 json_t *hp_document_fetch(const struct hp_command_line *line, uint64_t launch, uint32_t latest);
 json_t *hp_document_load(const char *path, struct hp_error *error);
 /* By a launch's number, or from a file. Fatal if there is no such. */

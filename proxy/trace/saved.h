@@ -1,5 +1,4 @@
-/* The traces that failures leave behind: in ~/.local/state/hproxy/traces, or else beside the agent's socket.
- */
+/* The traces that failures leave: in ~/.local/state/hproxy/traces, or else beside the agent's socket. */
 #pragma once
 
 #include "protocol/hproxy.pb-c.h"

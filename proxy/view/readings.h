@@ -1,5 +1,4 @@
-/* Asks hosts for samples of what runs on them. Every text in a reading is UTF-8 with no control characters.
- */
+/* Asks hosts for samples of what runs on them. All text in a reading is UTF-8 with no control characters. */
 #pragma once
 
 #include "protocol/frame.h"

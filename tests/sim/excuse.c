@@ -83,8 +83,7 @@ static bool has_no_way_in(const struct trial *trial)
            (!from->shares_home || !to->shares_home || to->index == 0 || to->firewall != OPEN_PORTS);
 }
 
-/* Once a link has broken, a new one needs the origin's agent; and the target's too, if only ssh reaches it.
- */
+/* A broken link's successor needs the origin's agent; and the target's too, if only ssh reaches it. */
 static hp_time time_cut_off(const struct host *origin, const struct host *target, hp_time since)
 {
     const struct host *also_needed = target->firewall == OPEN_PORTS ? origin : target;

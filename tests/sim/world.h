@@ -1,5 +1,4 @@
-/* The simulated cluster: its clock, its chance, its hosts and their agents. One process plays one schedule.
- */
+/* The simulated cluster: its clock, chance, hosts and agents. One process plays one schedule. */
 #pragma once
 
 #include "protocol/base/list.h"

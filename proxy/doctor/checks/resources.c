@@ -108,8 +108,7 @@ static struct hp_finding judge_cpuset(const struct hp_patient *patient)
                       present, allowed);
 }
 
-/* The shell began after we asked, and read its clock before we heard it. Only what lies outside is certain.
- */
+/* The shell began after we asked, and read its clock before we heard it. Only skew beyond that counts. */
 static struct hp_finding judge_clock(const struct hp_patient *patient)
 {
     const double noticeable = 1, harmful = 60;
