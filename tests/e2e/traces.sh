@@ -20,7 +20,7 @@ test_each_v_shows_more() {
     has_text one 'kill-grace = 2 \(--kill-grace\)'
     has_text one 'n1: sending command [0-9]+: .* -(tcp|ssh)-> n1'
     has_text one 'on n1: exited with status 0 after .* of CPU, .* at peak'
-    has_text one 'n1: command [0-9]+ ended with status 0 \(.*agent start [0-9.]+ m?s, .*spawn .*run '
+    has_text one 'n1: command [0-9]+ ended with status 0 \(.*agent start [0-9.]+[um]?s, .*spawn .*run '
     lacks_text one 'lost-after'
     has_text two 'lost-after = 300s \(default\)'
     lacks_text two 'its output has ended'
