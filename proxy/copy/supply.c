@@ -1,6 +1,7 @@
 #include "proxy/copy/supply.h"
 
 #include "proxy/fatal.h"
+#include "proxy/words.h"
 #include "system/os.h"
 
 void hp_supply_open(struct hp_supply *supply, const struct hp_command_line *line)
@@ -42,7 +43,7 @@ char *hp_supply_bar(const struct hp_supply *supply)
     static const char bar[] = "##########";
     double share = supply->delivered / (double)supply->size, width = sizeof bar - 1;
 
-    return hp_format("[%-*.*s] %2d%% of %.1f MB, %.0f MB/s; ", (int)width, (int)(share * width), bar,
-                     (int)(share * 100), (double)supply->size / 1e6,
-                     supply->delivered / 1e6 / hp_seconds(hp_clock() - supply->began_at));
+    return hp_format("[%-*.*s] %2d%% of %s, %s/s; ", (int)width, (int)(share * width), bar,
+                     (int)(share * 100), hp_size((double)supply->size).text,
+                     hp_size(supply->delivered / hp_seconds(hp_clock() - supply->began_at)).text);
 }

@@ -189,7 +189,7 @@ test_a_terminal_shows_a_bar() {
     throttle n1
     TERM=xterm script -qfec 'stty cols 100; hproxy copy n1 data /tmp' screen </dev/null >/dev/null &
     copy=$!
-    wait_until grep -sqE '\[#+ +\] +[0-9]+% of 10.0 MB.* n1' screen
+    wait_until grep -sqE '\[#+ +\] +[0-9]+% of 9\.5M.* n1' screen
     unthrottle n1
     wait $copy
 }
