@@ -2,6 +2,7 @@
 #include "agent/bootstrap/diagnosis.h"
 #include "agent/bootstrap/greeting.h"
 #include "protocol/node.h"
+#include "tests/unit/move.h"
 #include "tests/unit/unit.h"
 
 #define LIFETIME (60 * HP_SECOND)
@@ -67,27 +68,14 @@ static struct peer *peer_new(struct hp_link *link)
     return peer;
 }
 
-static bool move(struct hp_link *from, struct hp_link *to)
-{
-    size_t length = 0;
-    const uint8_t *bytes = from && to ? hp_link_output(from, &length) : NULL;
-
-    if (length == 0)
-        return false;
-    hp_buffer_add(hp_link_inbox(to), bytes, length);
-    hp_link_sent(from, length);
-    hp_link_received(to, hp_node_now(bench.node));
-    return true;
-}
-
 static void settle(void)
 {
     for (bool moved = true; moved;) {
         moved = false;
         hp_node_run(bench.node);
         for (struct peer *peer = bench.peers; peer < bench.peers + bench.peer_count; peer++) {
-            moved |= move(peer->ours, peer->nodes);
-            moved |= !peer->deaf && move(peer->nodes, peer->ours);
+            moved |= move(peer->ours, peer->nodes, hp_node_now(bench.node));
+            moved |= !peer->deaf && move(peer->nodes, peer->ours, hp_node_now(bench.node));
         }
     }
 }

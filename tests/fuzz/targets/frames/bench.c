@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "tests/unit/move.h"
+
 enum { MOST_ROUNDS = 16 };
 
 struct bench bench;
@@ -198,23 +200,11 @@ void bench_close(void)
         hp_link_free(bench.peers[i].ours);
 }
 
-static bool move(struct hp_link *from, struct hp_link *to)
-{
-    size_t length = 0;
-    const uint8_t *bytes = from && to ? hp_link_output(from, &length) : NULL;
-
-    if (length == 0)
-        return false;
-    hp_buffer_add(hp_link_inbox(to), bytes, length);
-    hp_link_sent(from, length);
-    hp_link_received(to, hp_node_now(bench.node));
-    return true;
-}
-
 static bool carry(struct peer *peer)
 {
     if (!peer->opening)
-        return move(peer->ours, peer->nodes) || move(peer->nodes, peer->ours);
+        return move(peer->ours, peer->nodes, hp_node_now(bench.node)) ||
+               move(peer->nodes, peer->ours, hp_node_now(bench.node));
     if (!bench.obliging || !peer->nodes)
         return false;
     peer->opening = false;
