@@ -7,8 +7,8 @@
 size_t hp_options_take(struct hp_command_line *line, char **words);
 
 const char *hp_option(const struct hp_command_line *line, const char *name); /* The last value, "" or NULL. */
-struct hp_strings hp_option_values(const struct hp_command_line *line,
-                                   const char *name);                           /* The caller frees. */
+/* All of its values. The caller frees. */
+struct hp_strings hp_option_values(const struct hp_command_line *line, const char *name);
 uint32_t hp_option_count(const struct hp_command_line *line, const char *name); /* Above zero; 0 if absent. */
 /* A time above zero, written as in settings. */
 hp_time hp_option_time(const struct hp_command_line *line, const char *name, hp_time fallback);

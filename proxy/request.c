@@ -82,6 +82,47 @@ static void name_parent(Hp__Request *request)
 #define SET_LIST(message, field, strings) \
     ((message).field = (strings).at, (message).n_##field = (strings).count)
 
+static void name_command(Hp__Request *request, const struct hp_command_line *line)
+{
+    static char *copy_words[] = { "copy" };
+    struct hp_strings copy_task = { copy_words, 1 };
+
+    SET_LIST(*request, overrides, line->env);
+    request->is_task = line->action == HP_TASK || line->action == HP_COPY;
+    if (line->action == HP_COPY)
+        SET_LIST(*request, argv, copy_task);
+    else if (line->exec || request->is_task)
+        SET_LIST(*request, argv, line->words);
+    else
+        request->command = hp_join(line->words.at, line->words.count, " ");
+    request->remote_directory = line->cwd;
+    request->index_variable = (char *)line->index_variable;
+    request->first_index = line->first_index;
+}
+
+static void name_caller(Hp__Request *request, const struct hp_command_line *line)
+{
+    for (request->environment = environ; environ[request->n_environment];)
+        request->n_environment++;
+    request->directory = getcwd(NULL, 0);
+    request->ssh_form = line->action == HP_SSH_FORM;
+    request->launcher_daemon = !request->is_task && hp_launcher_of(&line->words) != HP_NO_LAUNCHER;
+    request->launcher = request->launcher_daemon ? (uint32_t)hp_launcher_pid() : 0;
+    request->job_leader = *line->config.settings.job ? (uint32_t)hp_job_leader() : 0;
+    name_parent(request);
+    request->unheard = request->launcher_daemon && request->parent_seat && hp_launcher_discards_stderr();
+}
+
+static void ask_for_records(Hp__Request *request, const struct hp_command_line *line)
+{
+    request->program = program_of(line);
+    request->saves_trace = hp_request_saves_trace(line);
+    request->wants_usage = line->json && line->action == HP_RUN;
+    request->wants_past = line->wants_past;
+    request->launch = line->launch;
+    request->latest = line->latest;
+}
+
 void hp_request_send(const struct hp_command_line *line, bool has_stdin, uint64_t archive_size,
                      struct hp_link *link)
 {
@@ -94,7 +135,6 @@ void hp_request_send(const struct hp_command_line *line, bool has_stdin, uint64_
     };
     const struct hp_settings *settings = &line->config.settings;
     struct hp_strings assignments = hp_config_assignments(&line->config), set_env = { 0 };
-    struct hp_strings copy_task = { .at = (char *[]){ "copy" }, .count = 1 };
     Hp__Request request = HP__REQUEST__INIT;
     struct hp_traits traits;
 
@@ -109,44 +149,21 @@ void hp_request_send(const struct hp_command_line *line, bool has_stdin, uint64_
     SET_LIST(request, ssh_options, line->ssh_options);
     SET_LIST(request, send_env, line->send_env);
     SET_LIST(request, set_env, set_env);
-    for (request.environment = environ; environ[request.n_environment];)
-        request.n_environment++;
-    SET_LIST(request, overrides, line->env);
-    request.is_task = line->action == HP_TASK || line->action == HP_COPY;
-    if (line->action == HP_COPY)
-        SET_LIST(request, argv, copy_task);
-    else if (line->exec || request.is_task)
-        SET_LIST(request, argv, line->words);
-    else
-        request.command = hp_join(line->words.at, line->words.count, " ");
-    request.remote_directory = line->cwd;
+    name_command(&request, line);
+    name_caller(&request, line);
+    ask_for_records(&request, line);
     request.at_once = line->window;
     request.patience = line->patience;
     request.fail_fast = line->fail_fast;
     request.ssh_stamp = hp_ssh_stamp(line);
-    request.directory = getcwd(NULL, 0);
     request.agent_path = *settings->agent_path ? hp_strdup(settings->agent_path) : own_agent_path();
     request.ssh_path = hp_ssh_find();
     request.traits = hp_runs_commands(line) || line->action == HP_UP ? &traits.message : NULL;
-    request.ssh_form = line->action == HP_SSH_FORM;
-    request.launcher_daemon = !request.is_task && hp_launcher_of(&line->words) != HP_NO_LAUNCHER;
-    request.program = program_of(line);
-    request.launcher = request.launcher_daemon ? (uint32_t)hp_launcher_pid() : 0;
-    request.saves_trace = hp_request_saves_trace(line);
-    request.wants_usage = line->json && line->action == HP_RUN;
-    request.launch = line->launch;
-    request.latest = line->latest;
-    request.wants_past = line->wants_past;
     request.has_stdin = has_stdin;
     request.archive_size = archive_size;
     request.force = line->force;
     request.fresh_login = line->fresh_login;
     request.extras = extras_wanted(line, request.launcher_daemon);
-    request.index_variable = (char *)line->index_variable;
-    request.first_index = line->first_index;
-    request.job_leader = *settings->job ? (uint32_t)hp_job_leader() : 0;
-    name_parent(&request);
-    request.unheard = request.launcher_daemon && request.parent_seat && hp_launcher_discards_stderr();
     struct hp_frame frame = hp_message_frame(0, HP_MESSAGE(REQUEST, request, &request));
     if (frame.length > HP_MAX_PAYLOAD)
         hp_fatal(

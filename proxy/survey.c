@@ -42,6 +42,16 @@ static void keep_deadline(void *context, struct hp_call *call, struct hp_wait *w
         hp_call_leave(call);
 }
 
+struct hp_command_line hp_task_line(const struct hp_command_line *line, char *const *task)
+{
+    struct hp_command_line asking = *line;
+
+    asking.action = HP_TASK;
+    for (asking.words = (struct hp_strings){ .at = (char **)task }; task[asking.words.count];)
+        asking.words.count++;
+    return asking;
+}
+
 struct hp_answer *hp_survey(const struct hp_command_line *line, char *const *task, hp_time patience)
 {
     struct survey survey = { .hosts = &line->hosts,
@@ -50,12 +60,9 @@ struct hp_answer *hp_survey(const struct hp_command_line *line, char *const *tas
     struct hp_listener listener = {
         .context = &survey, .output = take_output, .result = take_result, .tend = keep_deadline
     };
-    struct hp_command_line asking = *line;
+    struct hp_command_line asking = hp_task_line(line, task);
 
-    asking.action = HP_TASK;
     asking.no_stdin = true;
-    for (asking.words = (struct hp_strings){ .at = (char **)task }; task[asking.words.count];)
-        asking.words.count++;
     if (line->hosts.count > 0)
         hp_call(&asking, &listener);
     return survey.answers;

@@ -9,8 +9,11 @@ struct hp_answer {
     Hp__Result *result; /* NULL if the host did not answer in time. */
 };
 
-/* Returns an answer for each of line->hosts. `task` is a name and arguments, and ends with NULL. Hosts that
- * take longer than `patience`, which may be HP_NEVER, are left behind. */
+/* `line`, made to run a task: a name and arguments, which end with NULL. It borrows from both. */
+struct hp_command_line hp_task_line(const struct hp_command_line *line, char *const *task);
+
+/* Returns an answer for each of line->hosts. Those that take longer than `patience`, which may be HP_NEVER,
+ * are left behind. */
 struct hp_answer *hp_survey(const struct hp_command_line *line, char *const *task, hp_time patience);
 void hp_answers_free(struct hp_answer *answers, size_t count);
 

@@ -6,5 +6,5 @@
 const char *hp_signal_name(int number);                                 /* "SIGTERM" */
 char *hp_trouble_describe(const char *hosts, const Hp__Result *result); /* The caller frees. */
 void hp_trouble_tell(const char *indent, const char *hosts, const Hp__Result *result);
-int hp_trouble_compare(const Hp__Result *a,
-                       const Hp__Result *b); /* 0 if the words are the same. Accepts NULL. */
+/* 0 if the words are the same. Accepts NULL. */
+int hp_trouble_compare(const Hp__Result *a, const Hp__Result *b);

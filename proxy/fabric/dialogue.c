@@ -58,11 +58,8 @@ void hp_dialogue_hold(struct hp_dialogue *dialogue, const struct hp_command_line
     struct hp_listener listener = {
         .context = dialogue, .output = take_output, .result = take_result, .tend = tend, .gives_input = true
     };
-    struct hp_command_line asking = *line;
+    struct hp_command_line asking = hp_task_line(line, task);
 
-    asking.action = HP_TASK;
-    for (asking.words = (struct hp_strings){ .at = task }; task[asking.words.count];)
-        asking.words.count++;
     dialogue->answers = hp_alloc(line->hosts.count * sizeof *dialogue->answers);
     hp_call(&asking, &listener);
 }
