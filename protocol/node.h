@@ -80,8 +80,8 @@ void hp_command_refused(struct hp_command *command, const struct hp_error *error
 void hp_command_started(struct hp_command *command);
 void hp_command_measured(struct hp_command *command, const Hp__Usage *usage, bool out_of_memory);
 void hp_command_exited(struct hp_command *command, uint32_t status, uint32_t signal);
-void hp_command_failed(struct hp_command *command,
-                       const struct hp_error *error); /* Its status will not count. */
+/* Its status will not count. */
+void hp_command_failed(struct hp_command *command, const struct hp_error *error);
 
 /* Output: add at most `room` bytes to the buffer, then call hp_command_wrote. */
 size_t hp_command_room(const struct hp_command *command, enum hp_stream stream);

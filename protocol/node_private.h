@@ -44,7 +44,7 @@ struct hp_ticket {
 struct hp_ticket *hp_ticket_hold(struct hp_ticket *ticket);
 void hp_ticket_release(struct hp_ticket *ticket); /* Accepts NULL. */
 bool hp_ticket_has_secret(const struct hp_ticket *ticket, ProtobufCBinaryData secret);
-bool hp_ticket_is_expected(
-    const struct hp_ticket *ticket); /* Someone has logged in, and is about to use it. */
+/* Someone has logged in, and is about to use it. */
+bool hp_ticket_is_expected(const struct hp_ticket *ticket);
 
 size_t hp_node_count_commands(const struct hp_node *node);

@@ -62,8 +62,8 @@ void hp_seat_tell(struct hp_seat *seat, uint64_t id, const Hp__Message *message)
 
 /* events.c */
 void hp_seat_read_clock(struct hp_seat *seat, hp_time sent_at);
-void hp_seat_record(struct hp_seat *seat, Hp__Event *event,
-                    uint32_t levels); /* Sends it too, at those levels. */
+/* Sends it too, at those levels. */
+void hp_seat_record(struct hp_seat *seat, Hp__Event *event, uint32_t levels);
 HP_PRINTF(3) void hp_seat_note(struct hp_seat *seat, struct hp_topic topic, const char *format, ...);
 void hp_seat_note_pause(struct hp_seat *seat, hp_time length);
 void hp_seat_answer_query(struct hp_seat *seat, uint64_t id, const Hp__Query *query);
@@ -84,7 +84,7 @@ void hp_command_start(struct hp_seat *seat, const struct hp_frame *frame, Hp__St
 void hp_command_receive(struct hp_seat *seat, const struct hp_frame *frame);
 void hp_command_forget(struct hp_seat *seat, uint64_t id);
 void hp_commands_sync(struct hp_seat *seat, const Hp__Sync *sync);
-void hp_commands_cut_off(struct hp_seat *seat,
-                         hp_time cut_for); /* Stops those that have waited long enough. */
+/* Stops those that have waited long enough. */
+void hp_commands_cut_off(struct hp_seat *seat, hp_time cut_for);
 void hp_commands_stop(struct hp_seat *seat, const struct hp_error *why);
 void hp_commands_forget(struct hp_seat *seat);
