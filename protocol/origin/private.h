@@ -371,7 +371,7 @@ void hp_leg_closed(struct hp_leg *leg, const struct hp_error *error);
 void hp_leg_receive(struct hp_leg *leg, const Hp__Message *message);
 
 /* way.c */
-/* Those of its latest run. */
+/* `settings` are those of its latest run. */
 void hp_ways_serve(struct hp_member *member, const struct hp_settings *settings);
 void hp_ways_try_afresh(struct hp_member *member);
 /* Whether it is no use waiting for any of the transports that `merit` allows. */
