@@ -75,13 +75,9 @@ static int refuse(const char *word, struct hp_error *error)
     return hp_fail(error, HP__CODE__USAGE, "\"%.60s\" is not a host name; %s", word, advice);
 }
 
-/* ssh is given these as they are. */
-static bool is_uri(const char *word, const char *host, size_t length)
+static bool is_port_or_nothing(const char *rest)
 {
-    const char *port = host + length + (host[-1] == '[' && host[length] == ']');
-
-    return hp_after(word, "ssh://") && (host[-1] != '[' || hp_is_ipv6(host, length)) &&
-           (!*port || (port[0] == ':' && hp_is_number(port + 1)));
+    return !*rest || (*rest == ':' && hp_is_number(rest + 1));
 }
 
 /* Reads :SLOTS. As in Hydra, one more field may follow, such as an adapter's name, and is ignored. */
@@ -109,12 +105,12 @@ int hp_name_parse(char *word, size_t *slots, struct hp_error *error)
     if (length == 0 || strlen(word) > LONGEST_NAME || strchr("-@", *user) || strchr("-.+", *host) ||
         !is_made_of(user, start, "._-+@\\$") || !is_made_of(host, host + length, "._-+%:"))
         return refuse(word, error);
-    if (user > word)
-        return is_uri(word, host, length) ? 0 : refuse(word, error);
-
-    const char *rest = host + length + (bracketed && host[length]);
     if (bracketed && !(host[length] && hp_is_ipv6(host, length)))
         return refuse(word, error);
+
+    const char *rest = host + length + bracketed;
+    if (user > word) /* ssh is given a URI as it is. */
+        return is_port_or_nothing(rest) ? 0 : refuse(word, error);
     if (*rest && parse_fields(word, rest, slots, error) < 0)
         return -1;
     char *place = word + (start - word);

@@ -149,6 +149,7 @@ TEST(a_bad_list_is_an_error_that_names_the_word)
         { "n1:many", "!\"many\" is not a number of slots" },
         { "n1:2:n2:2", "!is not a host name" },
         { "2001:db8:::1", "!is not a host name" },
+        { "ssh://[2001:db8::1", "!is not a host name" },
         { "n1;n2", "!\"n1;n2\" is not a host name" },
         { "a,bob@-oProxyCommand", "!is not a host name" },
         { "a,@job", "!\"@job\" is not a host name" },
