@@ -5,18 +5,9 @@
 
 #include "proxy/fatal.h"
 #include "proxy/options.h"
+#include "proxy/signal_names.h"
 #include "proxy/survey.h"
 #include "proxy/view/readings.h"
-
-static const struct {
-    const char *name;
-    int number;
-} signals[] = {
-    { "HUP", SIGHUP },   { "INT", SIGINT },   { "QUIT", SIGQUIT }, { "ABRT", SIGABRT },   { "BUS", SIGBUS },
-    { "KILL", SIGKILL }, { "USR1", SIGUSR1 }, { "SEGV", SIGSEGV }, { "USR2", SIGUSR2 },   { "PIPE", SIGPIPE },
-    { "ALRM", SIGALRM }, { "TERM", SIGTERM }, { "CONT", SIGCONT }, { "STOP", SIGSTOP },   { "TSTP", SIGTSTP },
-    { "URG", SIGURG },   { "XCPU", SIGXCPU }, { "PROF", SIGPROF }, { "WINCH", SIGWINCH },
-};
 
 static const struct hp_option options[] = {
     { .name = "--signal", .value = "SIGNAL", .help = "a name or a number (TERM)", .aliases = "-s" },
@@ -54,9 +45,8 @@ static long signal_of(const struct hp_command_line *line)
             text = option->name + 1;
     if (!text)
         return SIGTERM;
-    for (size_t i = 0; i < HP_COUNT(signals); i++)
-        if (strcasecmp(text + (strncasecmp(text, "SIG", 3) == 0 ? 3 : 0), signals[i].name) == 0)
-            return signals[i].number;
+    if (hp_signal_number(text) != 0)
+        return hp_signal_number(text);
     if (whole_number(text, SIGRTMAX) < 0)
         hp_fatal("--signal is \"%s\", but must be a name such as TERM, or a number up to %d", text, SIGRTMAX);
     return whole_number(text, SIGRTMAX);

@@ -1,23 +1,10 @@
 #include "proxy/display/trouble.h"
 
-#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "proxy/display.h"
-
-const char *hp_signal_name(int number)
-{
-    static const char *const names[] = {
-        [SIGHUP] = "SIGHUP",   [SIGINT] = "SIGINT",   [SIGQUIT] = "SIGQUIT", [SIGILL] = "SIGILL",
-        [SIGTRAP] = "SIGTRAP", [SIGABRT] = "SIGABRT", [SIGBUS] = "SIGBUS",   [SIGFPE] = "SIGFPE",
-        [SIGKILL] = "SIGKILL", [SIGUSR1] = "SIGUSR1", [SIGSEGV] = "SIGSEGV", [SIGUSR2] = "SIGUSR2",
-        [SIGPIPE] = "SIGPIPE", [SIGALRM] = "SIGALRM", [SIGTERM] = "SIGTERM", [SIGXCPU] = "SIGXCPU",
-        [SIGXFSZ] = "SIGXFSZ", [SIGSYS] = "SIGSYS",
-    };
-
-    return (size_t)number < HP_COUNT(names) && names[number] ? names[number] : "a signal";
-}
+#include "proxy/signal_names.h"
 
 char *hp_trouble_describe(const char *hosts, const Hp__Result *result)
 {

@@ -3,7 +3,6 @@
 
 #include "protocol/hproxy.pb-c.h"
 
-const char *hp_signal_name(int number);                                 /* "SIGTERM" */
 char *hp_trouble_describe(const char *hosts, const Hp__Result *result); /* The caller frees. */
 void hp_trouble_tell(const char *indent, const char *hosts, const Hp__Result *result);
 /* 0 if the words are the same. Accepts NULL. */

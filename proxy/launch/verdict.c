@@ -10,6 +10,7 @@
 #include "proxy/fatal.h"
 #include "proxy/launch/private.h"
 #include "proxy/outlet.h"
+#include "proxy/signal_names.h"
 #include "proxy/signals.h"
 #include "system/os.h"
 
