@@ -23,3 +23,6 @@ char *hp_error_describe(const struct hp_error *error, const char *host, Hp__Outc
 char *hp_error_summarize(const struct hp_error *error, const char *host);
 const char *hp_error_advice(const struct hp_error *error);
 const char *hp_outcome_name(Hp__Outcome outcome);
+
+#define HP_KILLED_FOR_MEMORY \
+    "was killed by SIGKILL as the out-of-memory killer struck there; use less memory, or ask for more"

@@ -110,6 +110,9 @@ ssize_t hp_inlet_take(struct hp_inlet *inlet, const uint8_t **taken)
         inlet->error = errno;
         return -1;
     }
+    if (got >= HP_DEFAULT_PIPE_SIZE / 2 && !inlet->widened)
+        hp_widen_pipe(STDIN_FILENO);
+    inlet->widened |= got >= HP_DEFAULT_PIPE_SIZE / 2;
     return HP_MAX(got, 0);
 }
 

@@ -8,7 +8,7 @@
 /* Starts zeroed. */
 struct hp_inlet {
     uint64_t sent, limit;
-    bool ended;
+    bool ended, widened;
     int error;
     bool is_given, all_given; /* The input is what is put in `given`, and stdin is not read. */
     struct hp_buffer given;

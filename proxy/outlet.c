@@ -10,7 +10,7 @@
 
 #include "system/os.h"
 
-enum { FULL = 256 << 10, SWAMPED = 32 << 20, STREAMING_PIPE_SIZE = 256 << 10 };
+enum { FULL = 256 << 10, SWAMPED = 32 << 20 };
 
 enum manner {
     UNSEEN,
@@ -79,8 +79,7 @@ static size_t write_some(struct outlet *outlet, const uint8_t *bytes, size_t len
         examine(outlet);
     if (length >= HP_CHUNK && !outlet->widened) {
         outlet->widened = true;
-        if (fcntl(outlet->fd, F_GETPIPE_SZ) < STREAMING_PIPE_SIZE)
-            fcntl(outlet->fd, F_SETPIPE_SZ, STREAMING_PIPE_SIZE);
+        hp_widen_pipe(outlet->fd);
     }
     while (done < length && !outlet->error) {
         ssize_t written = write_once(outlet, bytes + done, length - done);

@@ -24,7 +24,8 @@ hp_time hp_oom_look(struct hp_oom_watch *watch)
     if (hp_clock() < watch->due)
         return watch->due;
     unsigned long long victims = count_victims();
-    watch->victims[0] = watch->due ? watch->victims[1] : victims;
+    watch->victims[0] = watch->has_looked ? watch->victims[1] : victims;
+    watch->has_looked = true;
     watch->victims[1] = victims;
     return watch->due = hp_clock() + LOOK_EVERY;
 }
@@ -34,5 +35,5 @@ bool hp_oom_killed(const struct hp_oom_watch *watch, int wait_status)
     /* A shell tells of its child's death in its own status. */
     int signal = WIFSIGNALED(wait_status) ? WTERMSIG(wait_status) : WEXITSTATUS(wait_status) - 128;
 
-    return signal == SIGKILL && watch->due != 0 && count_victims() > watch->victims[0];
+    return signal == SIGKILL && watch->has_looked && count_victims() > watch->victims[0];
 }

@@ -5,9 +5,14 @@
 
 #include "protocol/base/timer.h"
 
-/* Starts zeroed. */
+#define HP_MEMORY_LASTS                                                                \
+    (250 * HP_MILLISECOND) /* A look costs a tenth of a launch, so the first may wait. \
+                            */
+
+/* Starts zeroed, but for `due`. */
 struct hp_oom_watch {
     hp_time due;
+    bool has_looked;
     unsigned long long victims[2]; /* At the last two looks, since a death may be noticed after the next. */
 };
 

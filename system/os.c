@@ -94,6 +94,12 @@ struct rlimit hp_raise_limit(unsigned resource)
     return was;
 }
 
+void hp_widen_pipe(int fd)
+{
+    if (fcntl(fd, F_GETPIPE_SZ) < HP_STREAMING_PIPE_SIZE)
+        fcntl(fd, F_SETPIPE_SZ, HP_STREAMING_PIPE_SIZE);
+}
+
 int hp_write_all(int fd, const void *bytes, size_t length)
 {
     for (size_t done = 0; done < length;) {

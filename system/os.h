@@ -22,6 +22,9 @@ int hp_open_again(int fd, int access_mode);
 
 struct rlimit hp_raise_limit(unsigned resource); /* To the hard one. Returns what it was. */
 
+enum { HP_DEFAULT_PIPE_SIZE = 64 << 10, HP_STREAMING_PIPE_SIZE = 256 << 10 };
+void hp_widen_pipe(int fd); /* For fewer, larger transfers. Leaves anything else, or a wider one, alone. */
+
 int hp_write_all(int fd, const void *bytes, size_t length); /* Waits, even on a non-blocking descriptor. */
 ssize_t hp_read_some(int fd, struct hp_buffer *buffer, size_t most);
 int hp_read_all(int fd, struct hp_buffer *buffer);

@@ -14,6 +14,7 @@
 #include "agent/task.h"
 #include "protocol/base/index.h"
 #include "system/executable.h"
+#include "system/oom.h"
 #include "system/os.h"
 
 enum { SIGNAL_STATUS = 128 };
@@ -137,12 +138,26 @@ static void fail_to_start(const struct hp_local_rank *rank, const struct hp_erro
     free(what);
 }
 
+static struct hp_oom_watch oom;
+static struct event *oom_timer;
+
+static void on_oom_timer(int fd, short what, void *item)
+{
+    (void)fd;
+    (void)what;
+    (void)item;
+    hp_time due = hp_oom_look(&oom);
+    hp_event_after(oom_timer, HP_MAX(due - hp_clock(), 0));
+}
+
 void hp_ranks_start(void)
 {
     struct hp_strings argv = { 0 };
     struct hp_error error = { 0 };
     size_t next = 0;
 
+    oom_timer = hp_event_new(-1, 0, on_oom_timer, NULL);
+    hp_event_after(oom_timer, HP_MEMORY_LASTS);
     descriptor_limit = hp_raise_limit(RLIMIT_NOFILE);
     int no_input = open("/dev/null", O_RDONLY | O_CLOEXEC);
     char *oob_name = hp_oob_port_open(&error);
@@ -192,7 +207,9 @@ static void judge(struct hp_local_rank *rank, int wait_status)
     hp_crew.status = HP_MAX(hp_crew.status, status);
     if (status != 0 && hp_crew.stopping)
         return;
-    if (signal)
+    if (hp_oom_killed(&oom, wait_status))
+        hp_crew_fail(rank, (uint32_t)status, 0, HP_KILLED_FOR_MEMORY);
+    else if (signal)
         hp_crew_fail(rank, (uint32_t)status, (uint32_t)signal, "");
     else if (status != 0)
         fail_with_status(rank, status);

@@ -12,8 +12,6 @@
 #include "agent/spawn/pool.h"
 #include "system/os.h"
 
-enum { DEFAULT_PIPE_SIZE = 64 << 10, STREAMING_PIPE_SIZE = 2 * HP_CHUNK };
-
 struct process {
     struct hp_command *command;
     struct hp_shepherd *shepherd;
@@ -26,10 +24,10 @@ struct process {
 /* A pipe that fills up is a stream's, and deserves fewer, larger transfers. */
 static void widen_if_full(struct process *process, enum hp_stream stream, ssize_t moved)
 {
-    if (moved < DEFAULT_PIPE_SIZE / 2 || process->widened[stream])
+    if (moved < HP_DEFAULT_PIPE_SIZE / 2 || process->widened[stream])
         return;
     process->widened[stream] = true;
-    fcntl(event_get_fd(process->pipes[stream]), F_SETPIPE_SZ, STREAMING_PIPE_SIZE);
+    hp_widen_pipe(event_get_fd(process->pipes[stream]));
 }
 
 /* As under ssh, output ends when both streams have. */
@@ -46,7 +44,7 @@ static void read_output(struct process *process, enum hp_stream stream)
     size_t room;
 
     while (process->pipes[stream] && (room = hp_command_room(process->command, stream)) > 0) {
-        size_t most = HP_MIN(room, process->widened[stream] ? STREAMING_PIPE_SIZE : DEFAULT_PIPE_SIZE);
+        size_t most = HP_MIN(room, process->widened[stream] ? HP_STREAMING_PIPE_SIZE : HP_DEFAULT_PIPE_SIZE);
         ssize_t got = hp_read_some(event_get_fd(process->pipes[stream]),
                                    hp_command_output(process->command, stream), most);
         if (got > 0)

@@ -166,9 +166,7 @@ static bool tend(struct herd *herd)
         struct pollfd fds[] = { { .fd = herd->orphaned ? -1 : agent.fd, .events = POLLIN },
                                 { .fd = signals, .events = POLLIN } };
 
-        /* A command that ends before it is news is spared the cost of the first look. */
-        hp_time wake_at = herd->tell_started_at != HP_NEVER || herd->exited ? herd->tell_started_at
-                                                                            : hp_oom_look(&herd->oom);
+        hp_time wake_at = HP_MIN(herd->tell_started_at, herd->exited ? HP_NEVER : hp_oom_look(&herd->oom));
         poll(fds, HP_COUNT(fds), hp_poll_timeout(sweeping ? hp_clock() + HP_SWEEP_EVERY : wake_at));
         if (fds[0].revents)
             listen_to_agent(herd);
@@ -246,7 +244,10 @@ static bool run(const Hp__Job *job)
     }
     if (*job->start->syslog_for)
         log_start(job->start, herd.leader);
-    herd.tell_started_at = hp_clock() + (job->start->levels != 0 ? 0 : STARTED_IS_NEWS_AFTER);
+    if (job->start->levels == 0) { /* A short command is spared what only a listener would miss. */
+        herd.tell_started_at = hp_clock() + STARTED_IS_NEWS_AFTER;
+        herd.oom.due = hp_clock() + HP_MEMORY_LASTS;
+    }
     return tend(&herd) && left_home;
 }
 

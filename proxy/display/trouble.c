@@ -18,10 +18,7 @@ char *hp_trouble_describe(const char *hosts, const Hp__Result *result)
         return line;
     }
     if (result->out_of_memory)
-        return hp_format(
-            "the command on %s was killed by SIGKILL as the out-of-memory killer struck there; use less "
-            "memory, or ask for more",
-            hosts);
+        return hp_format("the command on %s " HP_KILLED_FOR_MEMORY, hosts);
     if (signal != 0)
         return hp_format("the command on %s was killed by %s (%s)", hosts, hp_signal_name(signal),
                          strsignal(signal));

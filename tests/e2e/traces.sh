@@ -238,6 +238,14 @@ test_the_out_of_memory_killer_is_named() {
         expect_status 137
         expect_stderr_match 'hproxy: the command on n1 was killed by SIGKILL as the out-of-memory killer struck'
     done
+    # A rank is watched from its first quarter of a second, and the barrier shows that its host has got there.
+    begin call hproxy launch --hosts n1 -n 1 sh -c "sleep 0.3; hproxy oob barrier; echo \$\$; read -r _ <go; exec tail /dev/zero"
+    wait_until has_lines call.out 1
+    on n1 tee "$group/cgroup.procs" <call.out
+    echo >go
+    finish call
+    expect_status 137
+    expect_one_line 'rank 0 on n1 was killed by SIGKILL as the out-of-memory killer struck'
     wait_until on n1 rmdir "$group"
     capture hproxy -v n1 'sleep 0.1; kill -KILL $$'
     expect_stderr_match 'hproxy: the command on n1 was killed by SIGKILL \(Killed\)'

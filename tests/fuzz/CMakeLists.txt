@@ -1,3 +1,4 @@
+add_compile_options(-UNDEBUG) # A target's checks are asserts.
 # Each target is a test that replays its seeds. tests/fuzz/run builds them again, with libFuzzer as the engine.
 set(HPROXY_FUZZ_ENGINE "" CACHE STRING "The option that links a fuzzing engine")
 
