@@ -3,7 +3,7 @@
 /* NOLINTBEGIN(bugprone-reserved-identifier): the runtimes look for these names. */
 const char *__asan_default_options(void)
 {
-    return "log_path=/tmp/hproxy-sanitizer:quarantine_size_mb=8";
+    return "log_path=/tmp/hproxy-sanitizer:quarantine_size_mb=8:disable_coredump=0";
 }
 
 const char *__ubsan_default_options(void)
