@@ -21,12 +21,13 @@ has_echoed() { (($(stat -c %s echoed) > $1)); }
 
 # Bytes flow through a command on the far node and back, until finish_stream. Processes are dear in the guest.
 start_stream() {
-    local block n=0
+    local block pause n=0
     block=$(head -c 6000 /dev/urandom | base64)
     touch echoed
-    mkfifo enough
-    exec {enough}<>enough
-    until read -rt 0.1 -u "$enough"; do echo "$((n++)) $block"; done | tee sent | hproxy $far cat >echoed &
+    mkfifo silence # To pause on, and no more: a read that times out can lose what it has read.
+    exec {pause}<>silence
+    until [[ -e enough ]] || read -rt 0.1 -u "$pause"; do echo "$((n++)) $block"; done |
+        tee sent | hproxy $far cat >echoed &
     stream=$!
 }
 
@@ -38,7 +39,7 @@ stream_goes_on_over() {
 }
 
 finish_stream() {
-    echo >&"$enough"
+    : >enough
     wait "$stream"
     cmp sent echoed
 }
