@@ -6,6 +6,7 @@
 
 #define TCP_HEAD_START (50 * HP_MILLISECOND)
 #define WELCOME_WITHIN (5 * HP_SECOND)
+#define STALL_TESTED_AFTER (2 * HP_SECOND)
 #define MOVE_PERIOD (100 * HP_MILLISECOND)
 enum { MOVES_PER_PERIOD = 200 };
 
@@ -291,6 +292,22 @@ static void seek_links(struct hp_member *member)
     }
 }
 
+/* A stalled agent would not answer on another link either. But after a long cut its kernel may answer, and
+ * yet wait for minutes before it sends its own lost packets again. A new connection tells the two apart. */
+static void test_stall(struct hp_member *member)
+{
+    struct hp_leg *open = best_open_link(member);
+
+    if (member->uplink->transport != HP_TCP ||
+        !hp_timer_reached(&member->timer, member->act_at + STALL_TESTED_AFTER))
+        return;
+    hp_place_check(member);
+    if (open && hp_leg_is_dial(open))
+        join(member, open);
+    else if (hp_way_is_wanted(member, HP_TCP))
+        dial(member, HP_TCP);
+}
+
 void hp_heal(struct hp_member *member)
 {
     give_up_hopeless_join(member);
@@ -298,10 +315,11 @@ void hp_heal(struct hp_member *member)
     give_up_hopeless_dial(member, member->ways[HP_TCP].dial);
     if (member->joining || (!member->reachable && !hp_timer_reached(&member->timer, member->act_at)))
         return;
-    /* A stalled agent would not answer on another link either. */
     if (member->own_fault && member->uplink && !member->doubted &&
-        member->uplink->health == HP__REPORT__HEALTH__STALLED)
+        member->uplink->health == HP__REPORT__HEALTH__STALLED) {
+        test_stall(member);
         return;
+    }
     hp_place_check(member);
 
     struct hp_leg *open = best_open_link(member);

@@ -90,6 +90,7 @@ void hp_leg_closed(struct hp_leg *leg, const struct hp_error *error)
         /* Another dialler may have met a firewall; but where nothing is at stake, we take its word. */
         bool credible = member->ways[HP_TCP].proven_by == leg->holder->incarnation ||
                         member->runs.count + member->held.count == 0;
+        credible &= !member->stalled; /* A kernel holds its link open, so it has not died. */
         /* An RDMA port goes with its device, so its refusal says nothing of the agent. */
         member->refused |=
             error->code == HP__CODE__REFUSED && credible && !member->reachable && leg->transport == HP_TCP;

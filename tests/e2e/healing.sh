@@ -147,3 +147,15 @@ test_an_interrupt_during_a_cut_ends_the_call_now_and_the_command_later() {
     mend n1
     wait_until family_gone call
 }
+
+bed lab 1
+
+# As when its kernel has backed off after a long cut: it acknowledges our packets, and sends none of its own.
+test_a_link_that_only_acknowledges_is_replaced() {
+    settle n1
+    begin_echo stream run n1
+    filter n1 output "tcp dport $(peer_ports n1) meta length gt 80 drop"
+    wait_for_line stream 'n1 is (stalled|suspect)'
+    expect_echo_flows stream
+    expect_echo_whole stream
+}
