@@ -78,6 +78,7 @@ test_a_link_cut_for_good_ends_the_command_and_then_the_call() {
     expect_status 255
     expect_stderr_match '^hproxy: n1 is suspect.*hproxy: agent on n1 lost: [^[]*\[started\]'
     mend n1
+    wait_until ssh n1 true # An ARP lookup that began during the cut still fails whoever joins it.
     expect_agent_runs n1
 }
 variants test_a_link_cut_for_good_ends_the_command_and_then_the_call tcp ssh
