@@ -125,7 +125,7 @@ bool hp_control_ends_command(uint8_t order)
            order == SIGQUIT;
 }
 
-static struct hp_frame pack(const ProtobufCMessage *message)
+struct hp_frame hp_message_pack(const void *message)
 {
     static struct hp_buffer scratch;
     size_t size = protobuf_c_message_get_packed_size(message);
@@ -138,7 +138,7 @@ static struct hp_frame pack(const ProtobufCMessage *message)
 
 struct hp_frame hp_message_frame(uint64_t id, const Hp__Message *message)
 {
-    struct hp_frame frame = pack(&message->base);
+    struct hp_frame frame = hp_message_pack(message);
 
     frame.id = id;
     return frame;
@@ -188,7 +188,7 @@ Hp__Message *hp_message_parse(const struct hp_frame *frame)
 void *hp_message_copy(const void *message)
 {
     const ProtobufCMessage *original = message;
-    struct hp_frame packed = pack(original);
+    struct hp_frame packed = hp_message_pack(original);
 
     return hp_allocated(protobuf_c_message_unpack(original->descriptor, NULL, packed.length, packed.payload));
 }

@@ -78,7 +78,9 @@ bool hp_frame_is_bulk(const struct hp_frame *frame); /* Whether others may overt
                      .field = (body) })
 #define HP_BARE(KIND, field) HP_MESSAGE(KIND, field, &(Hp__Empty)HP__EMPTY__INIT)
 
-/* A frame that holds the message, valid until the next call. */
+/* Of any type: a frame with its packed bytes. Those last until the next message is packed or copied. */
+struct hp_frame hp_message_pack(const void *message);
+/* A frame that holds the message, valid as long. */
 struct hp_frame hp_message_frame(uint64_t id, const Hp__Message *message);
 /* NULL if the frame holds no message. The caller frees the result. */
 Hp__Message *hp_message_parse(const struct hp_frame *frame);

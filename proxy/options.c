@@ -91,6 +91,15 @@ hp_time hp_option_time(const struct hp_command_line *line, const char *name, hp_
     return time;
 }
 
+hp_time hp_option_interval(const struct hp_command_line *line)
+{
+    hp_time interval = hp_option_time(line, "--interval", 2 * HP_SECOND);
+
+    if (interval < 100 * HP_MILLISECOND)
+        hp_fatal("--interval is \"%s\", but must be at least 100ms", hp_option(line, "--interval"));
+    return interval;
+}
+
 static void take_env(struct hp_command_line *line, const char *value)
 {
     const char *own = getenv(value);

@@ -12,6 +12,7 @@ struct hp_strings hp_option_values(const struct hp_command_line *line, const cha
 uint32_t hp_option_count(const struct hp_command_line *line, const char *name); /* Above zero; 0 if absent. */
 /* A time above zero, written as in settings. */
 hp_time hp_option_time(const struct hp_command_line *line, const char *name, hp_time fallback);
+hp_time hp_option_interval(const struct hp_command_line *line); /* --interval, for what repeats. */
 
 #define HP_ENV_OPTION                                                      \
     {                                                                      \

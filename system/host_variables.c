@@ -1,6 +1,5 @@
 #include "system/host_variables.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 #include "system/job.h"
@@ -52,12 +51,8 @@ static bool begins_with_any(const char *variable, const char *const *beginnings,
     return false;
 }
 
-enum hp_reach hp_variable_reach(const char *variable)
+enum hp_reach hp_variable_reach(const char *variable, bool in_job)
 {
-    char *job = hp_job_of_this_process();
-    bool in_job = job != NULL; /* Outside one, CUDA_VISIBLE_DEVICES is the user's own choice. */
-
-    free(job);
     if (begins_with_any(variable, of_process, HP_COUNT(of_process)) ||
         (in_job && hp_job_variable_is_per_task(variable)))
         return HP_TRUE_OF_PROCESS;

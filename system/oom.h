@@ -5,9 +5,8 @@
 
 #include "protocol/base/timer.h"
 
-#define HP_MEMORY_LASTS                                                                \
-    (250 * HP_MILLISECOND) /* A look costs a tenth of a launch, so the first may wait. \
-                            */
+/* A look costs a tenth of a launch, so the first may wait. */
+#define HP_MEMORY_LASTS (250 * HP_MILLISECOND)
 
 /* Starts zeroed, but for `due`. */
 struct hp_oom_watch {
@@ -16,6 +15,6 @@ struct hp_oom_watch {
     unsigned long long victims[2]; /* At the last two looks, since a death may be noticed after the next. */
 };
 
-hp_time
-hp_oom_look(struct hp_oom_watch *watch); /* Does nothing before it is due. Returns when that is next. */
+/* Does nothing before it is due. Returns when that is next. */
+hp_time hp_oom_look(struct hp_oom_watch *watch);
 bool hp_oom_killed(const struct hp_oom_watch *watch, int wait_status);

@@ -16,6 +16,7 @@
 #include "agent/link/dial.h"
 #include "agent/link/tls.h"
 #include "protocol/base/text.h"
+#include "protocol/launch/wire.h"
 #include "protocol/settings.h"
 #include "system/os.h"
 #include "system/talk.h"
@@ -90,8 +91,12 @@ static bool receive(struct login *login, size_t which, struct hp_buffer *buffer)
     return got == READ_SIZE;
 }
 
-static void take_progress(struct login *login, const Hp__Progress *progress)
+static void take_progress(void *context, const struct hp_frame *frame, const Hp__Message *message)
 {
+    struct login *login = context;
+    const Hp__Progress *progress = message->progress;
+
+    (void)frame;
     if (*progress->text)
         hp_downlink_note(login->downlink, progress->phase, progress->level, progress->text);
     if (*progress->why_ssh && !login->why_ssh)
@@ -106,18 +111,9 @@ static void take_progress(struct login *login, const Hp__Progress *progress)
 
 static void read_progress(struct login *login)
 {
-    struct hp_frame frame;
-    struct hp_reader route;
-
     while (receive(login, PROGRESS, &login->progress))
         continue;
-    for (ssize_t size;
-         (size = hp_frame_parse(login->progress.bytes, login->progress.length, &frame, &route)) > 0;) {
-        Hp__Message *message = hp_message_parse(&frame);
-        take_progress(login, message->progress);
-        hp_message_free(message);
-        hp_buffer_drop(&login->progress, (size_t)size);
-    }
+    hp_wire_read(&login->progress, take_progress, login);
     hp_buffer_shrink(&login->progress);
 }
 

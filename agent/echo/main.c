@@ -14,6 +14,7 @@
 #include "protocol/launch/wire.h"
 #include "system/fabric.h"
 #include "system/os.h"
+#include "system/talk.h"
 
 struct host {
     Hp__Echoes own;
@@ -28,15 +29,6 @@ struct errand {
     int not_started; /* An errno. */
     struct errand *next;
 };
-
-static void print(const Hp__Message *message)
-{
-    struct hp_buffer out = { 0 };
-
-    hp_wire_add_message(&out, message);
-    hp_write_all(STDOUT_FILENO, out.bytes, out.length);
-    hp_buffer_free(&out);
-}
 
 static bool is_ipv6(const Hp__Fabric__Port *port)
 {
@@ -118,20 +110,18 @@ static void end_errand(struct errand *errand, const struct timespec *deadline, h
     }
     Hp__Trip report = errand->report;
     report.failure = error.why;
-    print(HP_MESSAGE(TRIP, trip, &report));
+    hp_talk_send(STDOUT_FILENO, HP_MESSAGE(TRIP, trip, &report));
 }
 
 static void follow_plan(void *context, const struct hp_frame *frame, const Hp__Message *message)
 {
     const struct host *host = context;
-    struct timespec deadline;
 
     (void)frame;
     if (!message || message->body_case != HP__MESSAGE__BODY_ECHOES)
         return;
-    clock_gettime(CLOCK_REALTIME, &deadline);
-    hp_time end = deadline.tv_sec * HP_SECOND + deadline.tv_nsec / 1000 + host->patience;
-    deadline = (struct timespec){ .tv_sec = end / HP_SECOND, .tv_nsec = end % HP_SECOND * 1000 };
+    hp_time end = hp_wall_time(hp_clock() + host->patience);
+    struct timespec deadline = { .tv_sec = end / HP_SECOND, .tv_nsec = end % HP_SECOND * 1000 };
     for (struct errand *errand = begin_errands(host, message->echoes); errand; errand = errand->next)
         end_errand(errand, &deadline, host->patience);
 }
@@ -155,7 +145,7 @@ int main(int argc, char **argv)
     for (size_t i = 0; i < fabric->n_ports; i++)
         if (hp_port_is_active(fabric->ports[i]) && *fabric->ports[i]->address)
             open_echo(&host, fabric, i);
-    print(HP_MESSAGE(ECHOES, echoes, &host.own));
+    hp_talk_send(STDOUT_FILENO, HP_MESSAGE(ECHOES, echoes, &host.own));
     while (hp_read_some(STDIN_FILENO, &input, HP_CHUNK) > 0)
         hp_wire_read(&input, follow_plan, &host);
     _exit(0); /* Threads are still in the library, whose destructors must not run. */

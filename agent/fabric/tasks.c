@@ -6,14 +6,12 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "protocol/launch/wire.h"
 #include "system/fabric.h"
 #include "system/installation.h"
-#include "system/os.h"
+#include "system/talk.h"
 
 int hp_fabric_main(char **argv)
 {
-    struct hp_buffer out = { 0 };
     Hp__Fabric *earlier = NULL;
     char requests[4096];
 
@@ -24,9 +22,7 @@ int hp_fabric_main(char **argv)
             hp_fabric_compare(fabric, earlier);
         hp_message_free(earlier);
         earlier = fabric;
-        hp_wire_add_message(&out, HP_MESSAGE(FABRIC, fabric, fabric));
-        hp_write_all(STDOUT_FILENO, out.bytes, out.length);
-        hp_buffer_free(&out);
+        hp_talk_send(STDOUT_FILENO, HP_MESSAGE(FABRIC, fabric, fabric));
     }
     hp_message_free(earlier);
     return 0;

@@ -5,6 +5,7 @@
 
 #include "agent/launch/private.h"
 #include "system/host_variables.h"
+#include "system/job.h"
 #include "system/os.h"
 
 enum { RANK_VARIABLES = 4 };
@@ -20,15 +21,17 @@ void hp_environment_build(void)
     const Hp__Setup *setup = hp_crew.setup;
     struct hp_strings *variables = &hp_crew.environment;
     bool is_callers_host = strcmp(setup->callers_host, hp_host_name()) == 0;
+    char *job = hp_job_of_this_process();
 
     hp_strings_add_all(variables, setup->environment, setup->n_environment);
     if (is_callers_host)
         hp_strings_add_all(variables, setup->callers_host_environment, setup->n_callers_host_environment);
     for (char **own = environ; *own; own++)
-        if ((!is_callers_host && hp_variable_reach(*own) == HP_TRUE_OF_HOST) ||
+        if ((!is_callers_host && hp_variable_reach(*own, job != NULL) == HP_TRUE_OF_HOST) ||
             (hp_after(*own, "HPROXY_") && !hp_after(*own, HP_PLACE_VARIABLE "=")))
             add_unless_set(variables, *own);
     add_unless_set(variables, "PATH=/usr/bin:/bin");
+    free(job);
 }
 
 void hp_environment_describe_job(const char *oob_name)

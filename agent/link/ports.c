@@ -8,14 +8,14 @@
 #include "agent/link/connection.h"
 #include "agent/link/interfaces.h"
 #include "agent/link/kernel.h"
+#include "agent/link/lobby.h"
 #include "agent/link/rdma.h"
 #include "agent/link/socket.h"
 #include "agent/link/tls.h"
 #include "protocol/base/list.h"
 #include "system/os.h"
 
-#define HANDSHAKE_WITHIN (10 * HP_SECOND)
-enum { MOST_STRANGERS = 128, MOST_RDMA_STRANGERS = 16 /* Each pins memory. */ };
+enum { MOST_RDMA_STRANGERS = 16 }; /* Each pins memory. */
 
 struct port {
     struct hp_entry entry;
@@ -25,28 +25,28 @@ struct port {
 };
 
 struct stranger {
-    struct hp_entry entry;
+    struct hp_lobby_place place;
     struct hp_connection *connection;
     struct hp_tls_key key;
-    struct event *deadline;
 };
 
-static struct hp_list ports, tcp_strangers, rdma_strangers;
-
-static void stranger_free(struct stranger *stranger)
+static bool has_named_key(const void *stranger)
 {
-    hp_list_remove(&stranger->entry);
+    return ((const struct stranger *)stranger)->key.ticket != 0;
+}
+
+static void stranger_free(void *item)
+{
+    struct stranger *stranger = item;
+
+    hp_lobby_leave(&stranger->place);
     hp_connection_free(stranger->connection);
-    hp_event_free(&stranger->deadline);
     free(stranger);
 }
 
-static void on_deadline(int fd, short what, void *item)
-{
-    (void)fd;
-    (void)what;
-    stranger_free(item);
-}
+static struct hp_list ports;
+static struct hp_lobby tcp_lobby = { .has_named_key = has_named_key, .turn_away = stranger_free };
+static struct hp_lobby rdma_lobby = { .has_named_key = has_named_key, .turn_away = stranger_free };
 
 static void on_handshake(void *item, struct hp_connection *connection, const struct hp_error *error)
 {
@@ -60,32 +60,12 @@ static void on_handshake(void *item, struct hp_connection *connection, const str
     stranger_free(stranger);
 }
 
-/* A real dialler names its ticket in its first packet, so it is the others who make room. */
-static void make_room(struct hp_list *strangers, size_t most)
-{
-    struct stranger *victim = HP_FIRST(strangers);
-
-    if (strangers->count < most)
-        return;
-    HP_EACH (struct stranger, stranger, strangers, entry) {
-        if (stranger->key.ticket == 0) {
-            victim = stranger;
-            break;
-        }
-    }
-    if (victim)
-        stranger_free(victim);
-}
-
-static void challenge(struct hp_conduit *conduit, struct hp_list *strangers, size_t most)
+static void challenge(struct hp_conduit *conduit, struct hp_lobby *lobby, size_t most)
 {
     struct stranger *stranger = hp_alloc(sizeof *stranger);
 
-    make_room(strangers, most);
+    hp_lobby_enter(lobby, &stranger->place, stranger, most);
     stranger->connection = hp_connection_over(conduit);
-    stranger->deadline = hp_event_new(-1, 0, on_deadline, stranger);
-    hp_event_after(stranger->deadline, HANDSHAKE_WITHIN);
-    hp_list_append(strangers, &stranger->entry, stranger);
     hp_connection_secure(stranger->connection, hp_tls_server(&stranger->key), on_handshake, stranger);
 }
 
@@ -98,13 +78,13 @@ static void on_connection(int listener, short what, void *item)
     if (fd < 0)
         return;
     hp_tune_socket(fd);
-    challenge(hp_socket_new(fd), &tcp_strangers,
-              HP_MIN(MOST_STRANGERS, hp_agent.traits.soft[RLIMIT_NOFILE] / 8));
+    challenge(hp_socket_new(fd), &tcp_lobby,
+              HP_MIN(HP_MOST_STRANGERS, hp_agent.traits.soft[RLIMIT_NOFILE] / 8));
 }
 
 static void on_rdma_connection(struct hp_conduit *conduit)
 {
-    challenge(conduit, &rdma_strangers, MOST_RDMA_STRANGERS);
+    challenge(conduit, &rdma_lobby, MOST_RDMA_STRANGERS);
 }
 
 /* Returns the number of a port on this address within the range, or 0. */

@@ -9,13 +9,11 @@
 #include "agent/agent.h"
 #include "agent/link/interfaces.h"
 #include "agent/link/kernel.h"
+#include "agent/link/lobby.h"
 #include "agent/persistent/card.h"
 #include "agent/persistent/host.h"
 #include "protocol/base/list.h"
 #include "system/os.h"
-
-#define HANDSHAKE_WITHIN (10 * HP_SECOND)
-enum { MOST_STRANGERS = 128 };
 
 struct gate {
     struct hp_entry entry;
@@ -25,26 +23,34 @@ struct gate {
 };
 
 struct stranger {
-    struct hp_entry entry;
+    struct hp_lobby_place place;
     SSL *tls;
-    struct event *readable, *deadline;
+    struct event *readable;
 };
+
+static bool has_named_key(const void *stranger)
+{
+    return SSL_session_reused(((const struct stranger *)stranger)->tls);
+}
+
+static void stranger_free(void *item)
+{
+    struct stranger *stranger = item;
+
+    hp_lobby_leave(&stranger->place);
+    SSL_free(stranger->tls);
+    hp_event_close(&stranger->readable);
+    free(stranger);
+}
+
+static struct hp_lobby lobby = { .has_named_key = has_named_key, .turn_away = stranger_free };
 
 static struct {
     const struct hp_settings *settings;
     const char *programs;
     struct hp_tls_key key;
-    struct hp_list gates, strangers;
+    struct hp_list gates;
 } self;
-
-static void stranger_free(struct stranger *stranger)
-{
-    hp_list_remove(&stranger->entry);
-    SSL_free(stranger->tls);
-    hp_event_close(&stranger->readable);
-    hp_event_free(&stranger->deadline);
-    free(stranger);
-}
 
 /* Our part of a handshake fits any socket's buffer, so there is never a wait to write. */
 static void on_stranger(int fd, short what, void *item)
@@ -52,14 +58,13 @@ static void on_stranger(int fd, short what, void *item)
     struct stranger *stranger = item;
 
     (void)fd;
+    (void)what;
     ERR_clear_error();
-    if (what & EV_READ) {
-        int result = SSL_do_handshake(stranger->tls);
-        if (SSL_get_error(stranger->tls, result) == SSL_ERROR_WANT_READ)
-            return;
-        if (result == 1 && SSL_session_reused(stranger->tls))
-            hp_persistent_host(stranger->tls, self.programs);
-    }
+    int result = SSL_do_handshake(stranger->tls);
+    if (SSL_get_error(stranger->tls, result) == SSL_ERROR_WANT_READ)
+        return;
+    if (result == 1 && SSL_session_reused(stranger->tls))
+        hp_persistent_host(stranger->tls, self.programs);
     stranger_free(stranger);
 }
 
@@ -72,22 +77,6 @@ static unsigned find_key(SSL *tls, const char *identity, unsigned char *secret, 
     return sizeof self.key.secret;
 }
 
-/* A real caller proves the secret in its first packet, so it is the others who make room. */
-static void make_room(void)
-{
-    struct stranger *victim = HP_FIRST(&self.strangers);
-
-    if (self.strangers.count < MOST_STRANGERS)
-        return;
-    HP_EACH (struct stranger, stranger, &self.strangers, entry) {
-        if (!SSL_session_reused(stranger->tls)) {
-            victim = stranger;
-            break;
-        }
-    }
-    stranger_free(victim);
-}
-
 static void on_connection(int listener, short what, void *item)
 {
     int fd = hp_accept(listener, NULL);
@@ -96,17 +85,14 @@ static void on_connection(int listener, short what, void *item)
     (void)item;
     if (fd < 0)
         return;
-    make_room();
     hp_tune_socket(fd);
     struct stranger *stranger = hp_alloc(sizeof *stranger);
+    hp_lobby_enter(&lobby, &stranger->place, stranger, HP_MOST_STRANGERS);
     stranger->tls = hp_tls_server(NULL);
     SSL_set_psk_server_callback(stranger->tls, find_key);
     SSL_set_fd(stranger->tls, fd);
     stranger->readable = hp_event_new(fd, EV_READ, on_stranger, stranger);
-    stranger->deadline = hp_event_new(-1, 0, on_stranger, stranger);
     event_add(stranger->readable, NULL);
-    hp_event_after(stranger->deadline, HANDSHAKE_WITHIN);
-    hp_list_append(&self.strangers, &stranger->entry, stranger);
 }
 
 static void gate_free(struct gate *gate)
@@ -182,7 +168,7 @@ void hp_gates_open(const struct hp_settings *settings)
 
 void hp_gates_close(void)
 {
-    HP_EACH (struct stranger, stranger, &self.strangers, entry)
+    HP_EACH (struct stranger, stranger, &lobby.strangers, place.entry)
         stranger_free(stranger);
     HP_EACH (struct gate, gate, &self.gates, entry)
         gate_free(gate);

@@ -11,6 +11,6 @@ Hp__Sample__Process *hp_sample_process(pid_t pid); /* NULL if it is gone. Free i
 hp_time hp_from_ticks(int64_t ticks);
 
 /* Adds an item to a repeated field of a message that hp_message_free will free. */
-#define HP_APPEND(message, field, item)                                                            \
-    ((message)->field = hp_realloc((message)->field, ((message)->n_##field + 1) * sizeof(void *)), \
+#define HP_APPEND(message, field, item)                                                  \
+    ((message)->field = hp_grow((message)->field, (message)->n_##field, sizeof(void *)), \
      (message)->field[(message)->n_##field++] = (item))

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "agent/sample/process.h"
+#include "protocol/base/text.h"
 #include "system/os.h"
 
 enum { MOST_CPUS = 8192, WORD_BITS = 64 };
@@ -56,11 +57,10 @@ static void add_core(struct machine *machine, struct binding *binding, size_t co
 }
 
 /* `cpus` reads like 0-3,8. */
-static void read_binding(struct machine *machine, struct binding *binding, char *cpus)
+static void read_binding(struct machine *machine, struct binding *binding, const char *cpus)
 {
-    for (bool more = *cpus; more; more = *cpus++ == ',') {
-        size_t first = strtoul(cpus, &cpus, 10), last = *cpus == '-' ? strtoul(cpus + 1, &cpus, 10) : first;
-        for (size_t cpu = first; cpu <= last && cpu < MOST_CPUS; cpu++)
+    for (struct hp_range range; hp_range_read(&cpus, &range); cpus += *cpus == ',') {
+        for (size_t cpu = range.first; cpu <= range.last && cpu < MOST_CPUS; cpu++)
             add_core(machine, binding, core_of(machine, cpu));
     }
 }

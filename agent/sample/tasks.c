@@ -10,6 +10,7 @@
 #include "agent/sample/commands.h"
 #include "agent/sample/node.h"
 #include "agent/sample/ranks.h"
+#include "protocol/frame.h"
 #include "system/os.h"
 
 int hp_sample_main(char **argv)
@@ -21,10 +22,8 @@ int hp_sample_main(char **argv)
     if (argv[1])
         sample.node = hp_sample_node();
     sample.clock = hp_clock();
-    uint8_t *packed = hp_alloc(hp__sample__get_packed_size(&sample));
-    int status = hp_write_all(STDOUT_FILENO, packed, hp__sample__pack(&sample, packed)) < 0;
-    free(packed);
-    return status;
+    struct hp_frame packed = hp_message_pack(&sample);
+    return hp_write_all(STDOUT_FILENO, packed.payload, packed.length) < 0;
 }
 
 static bool is_among(char *const *ids, const char *id)

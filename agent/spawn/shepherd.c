@@ -26,7 +26,6 @@
 /* A command, and all its descendants. */
 struct herd {
     const Hp__Job *job;
-    const Hp__Start *start;
     pid_t leader;
     int wait_status;
     struct hp_error failure;
@@ -50,7 +49,7 @@ static bool is_detached(pid_t pid, const void *context)
 {
     const struct herd *herd = context;
 
-    if (herd->start->sweep_all || (pid == herd->leader && !herd->exited))
+    if (herd->job->start->sweep_all || (pid == herd->leader && !herd->exited))
         return false;
     return getsid(pid) != herd->leader || (herd->spare_nohup && ignores_hangup(pid));
 }
@@ -69,7 +68,7 @@ static void obey(struct herd *herd, uint8_t order)
     bool at_once = order == HP_CONTROL_STOP || order == SIGTERM;
 
     if (hp_control_ends_command(order))
-        stop_after(herd, at_once ? 0 : herd->start->kill_grace);
+        stop_after(herd, at_once ? 0 : herd->job->start->kill_grace);
     if (!at_once)
         killpg(herd->leader, order);
 }
@@ -123,7 +122,7 @@ static void sweep(struct herd *herd)
 
     if (!herd->termed && (now >= herd->term_at || herd->exited)) {
         herd->termed = true;
-        herd->kill_at = now + herd->start->kill_grace;
+        herd->kill_at = now + herd->job->start->kill_grace;
         hp_sweep(SIGTERM, is_detached, herd);
     }
     if (!herd->termed)
@@ -172,11 +171,11 @@ static bool tend(struct herd *herd)
             listen_to_agent(herd);
         if (fds[1].revents)
             reap(herd);
-        bool minds_others = herd->start->launcher_daemon || herd->start->is_task;
+        bool minds_others = herd->job->start->launcher_daemon || herd->job->start->is_task;
         if (minds_others && herd->exited && herd->wait_status != 0)
             stop_after(herd, 0);
         else if (herd->orphaned && !herd->forgotten)
-            stop_after(herd, herd->start->launcher_daemon ? LOSS_IS_NAMED_WITHIN : 0);
+            stop_after(herd, herd->job->start->launcher_daemon ? LOSS_IS_NAMED_WITHIN : 0);
         if (herd->stopping && !herd->swept && !herd->alone)
             sweep(herd);
         if (herd->orphaned && (herd->alone || herd->swept || !herd->stopping))
@@ -220,12 +219,9 @@ static void log_start(const Hp__Start *start, pid_t pid)
 
 static bool run(const Hp__Job *job)
 {
-    struct herd herd = { .job = job,
-                         .start = job->start,
-                         .leader = -1,
-                         .began_at = hp_clock(),
-                         .term_at = HP_NEVER,
-                         .usage = HP__USAGE__INIT };
+    struct herd herd = {
+        .job = job, .leader = -1, .began_at = hp_clock(), .term_at = HP_NEVER, .usage = HP__USAGE__INIT
+    };
     struct hp_buffer early_orders = { 0 };
     struct hp_error error = { 0 };
 

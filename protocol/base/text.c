@@ -1,5 +1,6 @@
 #include "protocol/base/text.h"
 
+#include <ctype.h>
 #include <fnmatch.h>
 #include <stdlib.h>
 #include <string.h>
@@ -77,6 +78,28 @@ const char *hp_after_label(const char *text, const char *label)
 bool hp_is_number(const char *word)
 {
     return *word && !word[strspn(word, "0123456789")];
+}
+
+static bool read_number(const char **text, size_t *number)
+{
+    char *end;
+
+    if (!isdigit((unsigned char)**text))
+        return false;
+    *number = strtoul(*text, &end, 10);
+    *text = end;
+    return *number <= INT32_MAX;
+}
+
+bool hp_range_read(const char **text, struct hp_range *range)
+{
+    if (!read_number(text, &range->first))
+        return false;
+    range->last = range->first;
+    if (**text != '-')
+        return true;
+    ++*text;
+    return read_number(text, &range->last) && range->first <= range->last;
 }
 
 const char *hp_variable(char *const *variables, size_t count, const char *name)

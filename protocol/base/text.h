@@ -30,6 +30,12 @@ const char *hp_after_label(const char *text, const char *label);
 
 bool hp_is_number(const char *word); /* Decimal digits, and nothing else. */
 
+struct hp_range {
+    size_t first, last;
+};
+/* Reads N or N-M, and moves *text past it. */
+bool hp_range_read(const char **text, struct hp_range *range);
+
 /* The value of the first NAME=VALUE with that name, or NULL. */
 const char *hp_variable(char *const *variables, size_t count, const char *name);
 

@@ -20,10 +20,8 @@ static void show_followers(const struct hp_origin *origin, const Hp__Event *even
         show(call, event);
 }
 
-static void record(struct hp_origin *origin, const char *host, Hp__Event *event)
+static void record(struct hp_origin *origin, const Hp__Event *event)
 {
-    event->time = origin->node->clock;
-    event->host = (char *)host;
     hp_recorder_add(&origin->node->recorder, 0, event);
     show_followers(origin, event);
 }
@@ -36,20 +34,26 @@ void hp_note_about(struct hp_origin *origin, const char *host, const struct hp_l
     va_start(arguments, format);
     Hp__Event event = hp_event_format(topic, format, arguments);
     va_end(arguments);
-    record(origin, host, &event);
+    event.time = origin->node->clock;
+    event.host = (char *)host;
+    record(origin, &event);
     for (const struct hp_entry *at = runs && origin->verbose_calls ? runs->first : NULL; at; at = at->next)
         show(((const struct hp_run *)at->item)->call, &event);
 }
 
-/* A call that only looks leaves no trace: `top` would soon crowd out all else. */
-static void record_for_run(const struct hp_run *run, Hp__Event *event)
+static void stamp(const struct hp_run *run, Hp__Event *event)
 {
     event->launch = run->call->launch;
     event->command = run->id;
     event->time = run->call->origin->node->clock;
     event->host = run->host;
+}
+
+/* A call that only looks leaves no trace: `top` would soon crowd out all else. */
+static void record_for_run(const struct hp_run *run, const Hp__Event *event)
+{
     if (event->launch != 0 || run->call->parent)
-        record(run->call->origin, run->host, event);
+        record(run->call->origin, event);
     show(run->call, event);
 }
 
@@ -60,6 +64,7 @@ void hp_run_note(const struct hp_run *run, struct hp_topic topic, const char *fo
     va_start(arguments, format);
     Hp__Event event = hp_event_format(topic, format, arguments);
     va_end(arguments);
+    stamp(run, &event);
     record_for_run(run, &event);
 }
 
@@ -77,7 +82,7 @@ void hp_run_show_remote(const struct hp_run *run, const Hp__Event *remote)
 
 uint32_t hp_run_levels(const struct hp_run *run)
 {
-    uint32_t levels = run->call->caller->settings.verbose;
+    uint32_t levels = hp_run_settings(run)->verbose;
 
     HP_EACH (struct hp_call, call, &run->call->origin->followers, in_followers)
         levels |= call->caller->settings.verbose;
@@ -100,18 +105,15 @@ Hp__Event *hp_run_summarize(struct hp_run *run, const Hp__Result *result)
 
     hp_run_enter(run, run->phase);
     hp__summary__init(&summary);
-    summary.program = run->call->caller->request->program;
+    summary.program = hp_run_request(run)->program;
     summary.result = (Hp__Result *)result;
     summary.phase = run->phase;
     summary.phases = run->phases;
     summary.n_phases = HP_PHASES;
     hp__event__init(&event);
-    event.time = run->call->origin->node->clock;
-    event.host = run->host;
+    stamp(run, &event);
     event.subsystem = HP__SUBSYSTEM__COMMAND;
     event.level = 1;
-    event.launch = run->call->launch;
-    event.command = run->id;
     event.seat = run->member ? run->member->seat : 0;
     event.summary = &summary;
     return &event;
@@ -130,8 +132,7 @@ void hp_call_show_past(const struct hp_call *call)
 
     query.last = UINT64_MAX;
     query.until = HP_NEVER;
-    if (call->caller->request->wants_past)
-        hp_recorder_find(&call->origin->node->recorder, 0, &query, past);
+    hp_recorder_find(&call->origin->node->recorder, 0, &query, past);
     for (size_t i = 0; i < past->n_events; i++)
         show(call, past->events[i]);
     hp_message_free(past);

@@ -37,7 +37,7 @@ void hp_heal_repeat(struct hp_leg *leg)
 {
     if (leg->member && leg == leg->member->joining)
         send_join(leg->member);
-    else if (leg->is_session && leg->state == HP__REPORT__STATE__OPENING)
+    else if (hp_leg_is_session(leg) && leg->state == HP__REPORT__STATE__OPENING)
         hp_member_tell(leg->holder, leg->id, HP_BARE(OPEN_CHANNEL, open_channel));
 }
 
@@ -52,7 +52,7 @@ void hp_heal_welcomed(struct hp_member *member, const Hp__Welcome *welcome)
         hp_reach_assess(member, false);
         return;
     }
-    if (leg->is_session)
+    if (hp_leg_is_session(leg))
         hp_member_note(member, HP_TOPIC(LINKS, 1), "linked to %s over the ssh channel", leg->holder->host);
     else
         hp_member_note(member, HP_TOPIC(LINKS, 1), "linked to %s over %s, at %s", leg->holder->host,
@@ -71,7 +71,7 @@ void hp_heal_welcomed(struct hp_member *member, const Hp__Welcome *welcome)
         member->ways[leg->transport].dial = NULL;
     /* Only now: a link that we close while the member still uses it would tell it that we are dead. */
     HP_EACH (struct hp_leg, old, &member->legs, in_member)
-        if (!old->is_session && old != leg && !hp_leg_is_dial(old))
+        if (!hp_leg_is_session(old) && old != leg && !hp_leg_is_dial(old))
             hp_leg_drop(old);
 }
 
@@ -138,7 +138,7 @@ static unsigned promise_of(struct hp_member *member, const struct hp_leg *leg)
         return 0;
     if (hp_leg_is_dial(leg))
         return 1U + member->merit[leg->transport];
-    return !member->reachable || (leg->is_session && leg->health == HP__REPORT__HEALTH__WELL);
+    return !member->reachable || (hp_leg_is_session(leg) && leg->health == HP__REPORT__HEALTH__WELL);
 }
 
 static struct hp_leg *best_open_link(struct hp_member *member)
@@ -174,7 +174,7 @@ static struct hp_member *next_parent(struct hp_member *member, const struct hp_w
     struct hp_member *root = &member->origin->root;
     unsigned turn = way->failures % 3;
 
-    if (turn == 0 || (member->reachable && !member->uplink->is_session))
+    if (turn == 0 || (member->reachable && !hp_leg_is_session(member->uplink)))
         return member->place;
     if (turn == 1 && member->place != root)
         return root;
@@ -296,11 +296,10 @@ static void seek_links(struct hp_member *member)
  * yet wait for minutes before it sends its own lost packets again. A new connection tells the two apart. */
 static void test_stall(struct hp_member *member)
 {
-    struct hp_leg *open = best_open_link(member);
-
     if (member->uplink->transport != HP_TCP ||
         !hp_timer_reached(&member->timer, member->act_at + STALL_TESTED_AFTER))
         return;
+    struct hp_leg *open = best_open_link(member);
     hp_place_check(member);
     if (open && hp_leg_is_dial(open))
         join(member, open);

@@ -13,11 +13,12 @@ struct hp_leg *hp_leg_new(struct hp_member *holder, const Hp__Message *order)
         leg->id = ++origin->last_leg_id;
     while (leg->id == 0 || hp_index_find(&origin->leg_index, leg->id));
     leg->holder = holder;
-    leg->is_session = order->body_case == HP__MESSAGE__BODY_LOGIN;
-    leg->transport = leg->is_session ? HP_SSH : order->dial->rdma ? HP_RDMA : HP_TCP;
-    leg->state = leg->is_session ? HP__REPORT__STATE__LOGGING_IN : HP__REPORT__STATE__OPENING;
+    leg->transport = order->body_case == HP__MESSAGE__BODY_LOGIN ? HP_SSH
+                     : order->dial->rdma                         ? HP_RDMA
+                                                                 : HP_TCP;
+    leg->state = hp_leg_is_session(leg) ? HP__REPORT__STATE__LOGGING_IN : HP__REPORT__STATE__OPENING;
     leg->made_at = hp_now(origin);
-    origin->sessions_here += leg->is_session && hp_is_root(holder);
+    origin->sessions_here += hp_leg_is_session(leg) && hp_is_root(holder);
     hp_index_add(&origin->leg_index, &leg->id);
     hp_list_append(&holder->held, &leg->in_holder, leg);
     hp_member_tell(holder, leg->id, order);
@@ -50,7 +51,7 @@ static void leg_free(struct hp_leg *leg)
 {
     struct hp_origin *origin = leg->holder->origin;
 
-    origin->sessions_here -= leg->is_session && hp_is_root(leg->holder);
+    origin->sessions_here -= hp_leg_is_session(leg) && hp_is_root(leg->holder);
     hp_index_remove(&origin->leg_index, &leg->id);
     hp_list_remove(&leg->in_holder);
     hp_timer_soon(&leg->holder->timer);
@@ -73,7 +74,7 @@ static void explain_end(const struct hp_leg *leg, struct hp_member *member, cons
             hp_way_blame(member, HP_RDMA, leg->holder, error);
     } else if (leg == member->uplink || hp_leg_is_dial(leg) || leg == member->session) {
         hp_member_note(member, HP_TOPIC(LINKS, 1), "%s from %s %s: %s",
-                       leg->is_session ? "the ssh session" : "the TCP link", leg->holder->host,
+                       hp_leg_is_session(leg) ? "the ssh session" : "the TCP link", leg->holder->host,
                        leg->state == HP__REPORT__STATE__OPENING ? "did not open" : "ended", error->why);
     }
 }
@@ -119,7 +120,7 @@ static void update(struct hp_leg *leg, struct hp_member *member, const Hp__Repor
 {
     bool opened = report->state == HP__REPORT__STATE__OPEN && leg->state != HP__REPORT__STATE__OPEN;
 
-    if (opened && !leg->is_session) {
+    if (opened && !hp_leg_is_session(leg)) {
         struct hp_way *way = &member->ways[leg->transport];
         free(way->proven_address);
         way->proven_address = hp_strdup(report->address);

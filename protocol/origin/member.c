@@ -120,9 +120,9 @@ static void close_old_sessions(struct hp_member *member)
     bool seen_one = false;
 
     HP_EACH (struct hp_leg, leg, &member->legs, in_member) {
-        bool needed = !leg->is_session || leg == member->session || leg == member->uplink ||
+        bool needed = !hp_leg_is_session(leg) || leg == member->session || leg == member->uplink ||
                       leg == member->joining || !member->reachable || !seen_one;
-        seen_one |= leg->is_session;
+        seen_one |= hp_leg_is_session(leg);
         for (struct hp_entry *at = member->runs.first; at && !needed; at = at->next)
             needed = ((struct hp_run *)at->item)->session == leg->id;
         if (!needed)

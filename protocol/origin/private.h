@@ -28,7 +28,6 @@ struct hp_leg {
     struct hp_login *login;
     struct hp_entry in_holder, in_member;
     enum hp_transport transport;
-    bool is_session;
     Hp__Report__State state;
     Hp__Report__Health health;
     hp_time made_at, quiet_since;
@@ -230,9 +229,14 @@ static inline bool hp_is_root(const struct hp_member *member)
     return member == &member->origin->root;
 }
 
+static inline bool hp_leg_is_session(const struct hp_leg *leg)
+{
+    return leg->transport == HP_SSH;
+}
+
 static inline bool hp_leg_is_dial(const struct hp_leg *leg)
 {
-    return !leg->is_session && leg->member && leg->member->ways[leg->transport].dial == leg;
+    return !hp_leg_is_session(leg) && leg->member && leg->member->ways[leg->transport].dial == leg;
 }
 
 static inline bool hp_is_copy(const struct hp_call *call)
@@ -365,7 +369,6 @@ hp_time hp_member_patience(const struct hp_settings *settings);
 /* leg.c */
 struct hp_leg *hp_leg_new(struct hp_member *holder, const Hp__Message *order);
 void hp_leg_lead_to(struct hp_leg *leg, struct hp_member *member);
-const char *hp_leg_transport(const struct hp_leg *leg);
 void hp_leg_drop(struct hp_leg *leg);
 void hp_leg_closed(struct hp_leg *leg, const struct hp_error *error);
 void hp_leg_receive(struct hp_leg *leg, const Hp__Message *message);
@@ -390,8 +393,8 @@ void hp_way_failed(struct hp_member *member, enum hp_transport transport, const 
                    const struct hp_error *error);
 void hp_way_ask_for_rdma_ports(struct hp_member *member);                          /* If it is time to. */
 void hp_way_take_rdma_ports(struct hp_member *member, const Hp__RdmaPorts *ports); /* Accepts NULL. */
-const char *
-hp_way_why_no_rdma(const struct hp_member *member); /* NULL if it is in use, or still to be tried. */
+/* NULL if it is in use, or still to be tried. */
+const char *hp_way_why_no_rdma(const struct hp_member *member);
 
 /* reach.c */
 void hp_reach_assess(struct hp_member *member, bool path_changed);

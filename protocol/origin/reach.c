@@ -15,7 +15,7 @@ static bool is_stalled(const struct hp_member *member)
     /* A connection that is accepted and then ignored proves something only at an address that has worked. */
     HP_EACH (struct hp_leg, leg, &member->legs, in_member)
         if (leg->holder->reachable && leg->health == HP__REPORT__HEALTH__STALLED &&
-            (leg->is_session || leg->state == HP__REPORT__STATE__OPEN ||
+            (hp_leg_is_session(leg) || leg->state == HP__REPORT__STATE__OPEN ||
              member->ways[leg->transport].proven_address))
             return true;
     return false;

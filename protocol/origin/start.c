@@ -90,7 +90,7 @@ static char *as_set_env_option(const Hp__Request *request)
 
 static struct hp_strings ssh_arguments(const struct hp_run *run)
 {
-    const Hp__Request *request = run->call->caller->request;
+    const Hp__Request *request = hp_run_request(run);
     struct hp_strings argv = { 0 };
 
     hp_strings_add(&argv, request->ssh_path);
@@ -109,7 +109,7 @@ static struct hp_strings ssh_arguments(const struct hp_run *run)
 static hp_time deadline_of(const struct hp_run *run)
 {
     const struct hp_origin *origin = run->call->origin;
-    const struct hp_settings *settings = &run->call->caller->settings;
+    const struct hp_settings *settings = hp_run_settings(run);
     hp_time left = ARRIVES_WITHIN << HP_MIN(run->late_starts, 6);
 
     left = HP_MIN(left, run->waiting_since + settings->start_timeout - hp_now(origin));
@@ -124,7 +124,7 @@ static void add_route(struct hp_buffer *text, const struct hp_member *member)
     if (!hp_is_root(member)) {
         add_route(text, member->uplink->holder);
         hp_buffer_add_text(text, " -");
-        hp_buffer_add_text(text, hp_leg_transport(member->uplink));
+        hp_buffer_add_text(text, hp_transport_name(member->uplink->transport));
         hp_buffer_add_text(text, "-> ");
     }
     hp_buffer_add_text(text, member->host);
@@ -143,8 +143,8 @@ static void note_start(const struct hp_run *run)
 void hp_start_send(struct hp_run *run)
 {
     struct hp_member *member = run->member;
-    const Hp__Request *request = run->call->caller->request;
-    const struct hp_settings *settings = &run->call->caller->settings;
+    const Hp__Request *request = hp_run_request(run);
+    const struct hp_settings *settings = hp_run_settings(run);
     struct hp_strings argv = { 0 }, environment = { 0 }, overrides = { 0 };
     Hp__Start start = HP__START__INIT;
 

@@ -17,11 +17,6 @@ static const char *state_of(const struct hp_member *member)
     return member->stalled && member->own_fault ? "stalled" : "suspect";
 }
 
-const char *hp_leg_transport(const struct hp_leg *leg)
-{
-    return leg ? hp_transport_name(leg->transport) : "none";
-}
-
 static void add_subtree(Hp__Status *status, const struct hp_member *member, int32_t parent)
 {
     int32_t index = hp_is_root(member) ? -1 : (int32_t)status->n_hosts;
@@ -31,7 +26,7 @@ static void add_subtree(Hp__Status *status, const struct hp_member *member, int3
         hp__status__host__init(host);
         host->host = member->host;
         host->parent = parent;
-        host->transport = (char *)hp_leg_transport(member->uplink);
+        host->transport = member->uplink ? (char *)hp_transport_name(member->uplink->transport) : "none";
         host->has_rdma = member->contact->rdma != NULL;
         host->no_rdma = (char *)hp_way_why_no_rdma(member);
         host->state = (char *)state_of(member);
@@ -118,6 +113,7 @@ bool hp_status_send(struct hp_call *call)
     Hp__Status status = hp_status_of(call->origin);
     hp_link_send_trailer(call->client, 0, HP_MESSAGE(STATUS, status, &status));
     hp_status_free(&status);
-    hp_call_show_past(call);
+    if (call->caller->request->wants_past)
+        hp_call_show_past(call);
     return true;
 }

@@ -9,7 +9,7 @@
 
 void hp_watch_send_notice(const struct hp_run *run, Hp__Event *notice)
 {
-    const Hp__Request *request = run->call->caller->request;
+    const Hp__Request *request = hp_run_request(run);
     struct hp_seat *parent = hp_index_find(&run->call->origin->node->seat_index, request->parent_seat);
     struct hp_frame frame = hp_message_frame(run->index, HP_MESSAGE(NOTICE, notice, notice));
     struct hp_link *link = run->call->client;
@@ -40,8 +40,8 @@ HP_PRINTF(2) static void notify(struct hp_run *run, const char *format, ...)
 void hp_watch_suspect(struct hp_run *run)
 {
     const struct hp_member *member = run->member;
-    hp_time after = HP_MAX(run->call->caller->settings.suspect_after,
-                           run->call->caller->request->ssh_form ? SSH_FORM_SPEAKS_AFTER : 0);
+    hp_time after = HP_MAX(hp_run_settings(run)->suspect_after,
+                           hp_run_request(run)->ssh_form ? SSH_FORM_SPEAKS_AFTER : 0);
 
     if (member->reachable && run->noticed) {
         run->noticed = false;
@@ -56,14 +56,14 @@ void hp_watch_suspect(struct hp_run *run)
         notify(run, "is stalled: silent for %.0f s, though its kernel answers; waiting", silent);
     else
         notify(run, "is suspect: silent for %.0f s; waiting up to %g s", silent,
-               hp_seconds(run->call->caller->settings.lost_after));
+               hp_seconds(hp_run_settings(run)->lost_after));
 }
 
 /* A glance waits for a login as any run does, but not for an agent. */
 static void watch_glance(struct hp_run *run, hp_time patience, struct hp_error *error)
 {
     const struct hp_member *member = run->member;
-    hp_time suspect_after = run->call->caller->settings.suspect_after;
+    hp_time suspect_after = hp_run_settings(run)->suspect_after;
 
     if (!member->reachable && hp_timer_reached(&run->timer, hp_reach_suspect_at(member, suspect_after)))
         hp_fail(error, HP__CODE__LOST, "%s, silent for %.0f s",
@@ -75,12 +75,12 @@ static void watch_glance(struct hp_run *run, hp_time patience, struct hp_error *
 
 void hp_watch_deadlines(struct hp_run *run)
 {
-    const struct hp_settings *settings = &run->call->caller->settings;
+    const struct hp_settings *settings = hp_run_settings(run);
     const struct hp_member *member = run->member;
     struct hp_error error = { 0 };
 
-    if (run->call->caller->request->patience > 0 && member && member->welcomed)
-        watch_glance(run, run->call->caller->request->patience, &error);
+    if (hp_run_request(run)->patience > 0 && member && member->welcomed)
+        watch_glance(run, hp_run_request(run)->patience, &error);
     if (settings->timeout > 0 && hp_timer_reached(&run->timer, run->began_at + settings->timeout)) {
         struct hp_error timeout = { 0 };
         hp_fail(&timeout, HP__CODE__TIMEOUT, "not done after %g s", hp_seconds(settings->timeout));

@@ -70,7 +70,7 @@ bool hp_way_is_wanted(struct hp_member *member, enum hp_transport transport)
     if (member->merit[transport] == 0 || !member->reachable)
         return member->merit[transport] > 0;
     bool is_better = member->merit[transport] > member->merit[uplink->transport];
-    bool is_misplaced = transport != HP_SSH && !uplink->is_session && uplink->holder != member->place;
+    bool is_misplaced = transport != HP_SSH && !hp_leg_is_session(uplink) && uplink->holder != member->place;
     if (member->retired || member->retire_asked || !(is_better || is_misplaced))
         return false;
     return transport != HP_RDMA ||

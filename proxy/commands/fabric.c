@@ -11,7 +11,6 @@
 #include "proxy/options.h"
 #include "proxy/signals.h"
 
-#define SHORTEST_INTERVAL (100 * HP_MILLISECOND)
 enum { LINES_AROUND_RATES = 8 };
 
 struct watch {
@@ -60,12 +59,8 @@ static bool show_round(const struct hp_inventory *inventory, void *context)
 static int watch_ports(struct hp_inventory *inventory)
 {
     struct watch watch = { .rounds_left = hp_option_count(inventory->line, "--count") };
-    hp_time interval = hp_option_time(inventory->line, "--interval", 2 * HP_SECOND);
 
-    if (interval < SHORTEST_INTERVAL)
-        hp_fatal("--interval is \"%s\", but must be at least 100ms",
-                 hp_option(inventory->line, "--interval"));
-    hp_inventory_repeat(inventory, interval, show_round, &watch);
+    hp_inventory_repeat(inventory, hp_option_interval(inventory->line), show_round, &watch);
     return watch.status;
 }
 

@@ -71,7 +71,7 @@ static void draw_tree(const Hp__Status *status)
         printf("%-*s  %-7s  %-4s  agent %u", (int)(widest - 3 * hp_status_depth(status, host)), host->host,
                host->state, host->transport, host->pid);
         if (host->commands > 0)
-            printf(", %u command%s", host->commands, host->commands == 1 ? "" : "s");
+            printf(", %u command%s", host->commands, hp_plural(host->commands));
         puts(host->relay ? "" : ", leaf only");
     }
     explain_lack_of_rdma(status);

@@ -17,8 +17,6 @@
 #include "system/installation.h"
 #include "system/os.h"
 
-#define SHORTEST_INTERVAL (100 * HP_MILLISECOND)
-
 static bool print_round(const struct hp_readings *readings)
 {
     json_t *hosts = hp_readings_json(readings);
@@ -35,11 +33,9 @@ static bool feed_round(const struct hp_readings *readings)
 
 static int top_main(struct hp_command_line *line)
 {
-    hp_time interval = hp_option_time(line, "--interval", 2 * HP_SECOND);
+    hp_time interval = hp_option_interval(line);
     int ends[2];
 
-    if (interval < SHORTEST_INTERVAL)
-        hp_fatal("--interval is \"%s\", but must be at least 100ms", hp_option(line, "--interval"));
     if (line->json) {
         hp_watch(line, interval, print_round);
         hp_signals_restore(); /* A reader that has gone ends us as it would any filter. */

@@ -2,7 +2,6 @@
 
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
 #include <unistd.h>
 
 #include "proxy/doctor/by_ssh.h"
@@ -136,10 +135,7 @@ static char *make_script(const struct hp_exam *exam)
 
 static double time_of_day(void)
 {
-    struct timespec now;
-
-    clock_gettime(CLOCK_REALTIME, &now);
-    return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
+    return hp_seconds(hp_wall_time(hp_clock()));
 }
 
 static void send_script(void *context, struct hp_call *call, struct hp_wait *wait)

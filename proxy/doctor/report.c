@@ -116,7 +116,7 @@ static void print_text(const struct report *report)
 
     for (size_t i = 0; i < report->count; i++)
         print_group(report->groups[i]);
-    printf("\n%zu host%s: ", hosts, hosts == 1 ? "" : "s");
+    printf("\n%zu host%s: ", hosts, hp_plural(hosts));
     if (report->hosts_at[HP_FAULT] + report->hosts_at[HP_WARNING] == 0)
         puts("nothing is wrong");
     else

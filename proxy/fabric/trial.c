@@ -250,7 +250,7 @@ static int worst_first(const void *a, const void *b)
     }
     if (first->failure || second->failure)
         return first->failure ? -1 : 1;
-    return (first->nanoseconds < second->nanoseconds) - (first->nanoseconds > second->nanoseconds);
+    return HP_ORDER(second->nanoseconds, first->nanoseconds);
 }
 
 static void converse(struct conduct *conduct)

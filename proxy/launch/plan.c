@@ -6,6 +6,7 @@
 #include "protocol/launch/pmi.h"
 #include "proxy/launch/private.h"
 #include "system/host_variables.h"
+#include "system/job.h"
 #include "system/os.h"
 
 void hp_launch_send_setup(struct hp_launch *launch, const struct hp_strings *argv,
@@ -13,12 +14,13 @@ void hp_launch_send_setup(struct hp_launch *launch, const struct hp_strings *arg
 {
     struct hp_strings everywhere = { 0 }, here = { 0 };
     Hp__Setup setup = HP__SETUP__INIT;
+    char *job = hp_job_of_this_process();
 
     for (size_t i = overrides->count; i-- > 0;) /* On a command line, the last one wins. */
         if (!hp_variable_is_among(overrides->at[i], &everywhere))
             hp_strings_add(&everywhere, overrides->at[i]);
     for (char **variable = environ; *variable; variable++) {
-        enum hp_reach reach = hp_variable_reach(*variable);
+        enum hp_reach reach = hp_variable_reach(*variable, job != NULL);
         if (reach != HP_TRUE_OF_PROCESS && !hp_variable_is_among(*variable, overrides))
             hp_strings_add(reach == HP_TRUE_OF_HOST ? &here : &everywhere, *variable);
     }
@@ -34,6 +36,7 @@ void hp_launch_send_setup(struct hp_launch *launch, const struct hp_strings *arg
     hp_wire_add_message(&launch->broadcast, HP_MESSAGE(SETUP, setup, &setup));
     hp_strings_free(&everywhere);
     hp_strings_free(&here);
+    free(job);
 }
 
 int32_t *hp_launch_number_hosts(const struct hp_placement *placement, size_t *count)

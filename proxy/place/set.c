@@ -1,8 +1,6 @@
 #include "proxy/place/set.h"
 
 #include <assert.h>
-#include <ctype.h>
-#include <stdlib.h>
 
 #include "protocol/base/buffer.h"
 #include "protocol/base/memory.h"
@@ -67,26 +65,4 @@ uint32_t *hp_set_array(const struct hp_set *set, size_t *count)
     HP_EACH_IN (number, set)
         array[(*count)++] = (uint32_t)number;
     return array;
-}
-
-static bool read_number(const char **text, size_t *number)
-{
-    char *end;
-
-    if (!isdigit((unsigned char)**text))
-        return false;
-    *number = strtoul(*text, &end, 10);
-    *text = end;
-    return *number <= INT32_MAX;
-}
-
-bool hp_range_read(const char **text, struct hp_range *range)
-{
-    if (!read_number(text, &range->first))
-        return false;
-    range->last = range->first;
-    if (**text != '-')
-        return true;
-    ++*text;
-    return read_number(text, &range->last) && range->first <= range->last;
 }

@@ -24,9 +24,3 @@ size_t hp_set_count(const struct hp_set *set);
 char *hp_set_text(const struct hp_set *set); /* "0-3,8" */
 json_t *hp_set_json(const struct hp_set *set);
 uint32_t *hp_set_array(const struct hp_set *set, size_t *count);
-
-/* Reads N or N-M, and moves *text past it. */
-struct hp_range {
-    size_t first, last;
-};
-bool hp_range_read(const char **text, struct hp_range *range);

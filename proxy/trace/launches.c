@@ -11,11 +11,9 @@
 static int by_number(const void *left, const void *right)
 {
     const json_t *a = *(json_t *const *)left, *b = *(json_t *const *)right;
-    int64_t difference = hp_number_at(a, "id") - hp_number_at(b, "id");
+    int order = HP_ORDER(hp_number_at(a, "id"), hp_number_at(b, "id"));
 
-    return difference == 0  ? strverscmp(hp_text_at(a, "host"), hp_text_at(b, "host"))
-           : difference < 0 ? -1
-                            : 1;
+    return order ? order : strverscmp(hp_text_at(a, "host"), hp_text_at(b, "host"));
 }
 
 json_t *hp_launches_of(const json_t *document)

@@ -1,7 +1,6 @@
 #include "proxy/view/feed.h"
 
 #include <errno.h>
-#include <stdlib.h>
 
 #include "system/os.h"
 
@@ -10,11 +9,9 @@ int hp_feed_send(int fd, const struct hp_readings *readings)
     struct hp_buffer frames = { 0 };
 
     for (size_t i = 0; i < readings->count; i++) {
-        uint8_t *packed = hp_alloc(hp__reading__get_packed_size(readings->at[i]));
-        size_t length = hp__reading__pack(readings->at[i], packed);
-        hp_frame_write(
-            &frames, &(struct hp_frame){ .type = HP_FRAME_DATA, .payload = packed, .length = length }, NULL);
-        free(packed);
+        struct hp_frame frame = hp_message_pack(readings->at[i]);
+        frame.type = HP_FRAME_DATA;
+        hp_frame_write(&frames, &frame, NULL);
     }
     hp_frame_write(&frames, &(struct hp_frame){ .type = HP_FRAME_END }, NULL);
     int result = hp_write_all(fd, frames.bytes, frames.length);

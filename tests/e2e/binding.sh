@@ -68,7 +68,7 @@ test_memory_is_bound() {
 }
 
 test_a_forbidden_memory_policy_is_one_warning_for_the_job() {
-    capture without-memory-policies hproxy launch --hosts a:2,b:2 --membind local echo ran
+    capture without memory-policies hproxy launch --hosts a:2,b:2 --membind local echo ran
     expect_status 0
     expect_stdout "$(lines ran ran ran ran)"
     expect_stderr_match '^hproxy: on [ab], cannot bind memory: Operation not permitted'

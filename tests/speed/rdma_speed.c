@@ -93,9 +93,7 @@ static int serve(const struct hp_interface *server, int port_pipe)
 
 static int compare_times(const void *left, const void *right)
 {
-    hp_time a = *(const hp_time *)left, b = *(const hp_time *)right;
-
-    return (a > b) - (a < b);
+    return HP_ORDER(*(const hp_time *)left, *(const hp_time *)right);
 }
 
 /* One more round comes first, and includes connecting. */

@@ -7,7 +7,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "protocol/hproxy.pb-c.h"
+#include "protocol/frame.h"
 #include "system/os.h"
 
 static hwloc_topology_t machine;
@@ -107,7 +107,6 @@ static void weigh_memory(Hp__Topology *topology)
 int main(void)
 {
     static Hp__Topology topology = HP__TOPOLOGY__INIT;
-    static struct hp_buffer packed;
 
     load();
     hwloc_obj_t package = part_at(HWLOC_OBJ_PACKAGE, 0);
@@ -124,7 +123,6 @@ int main(void)
     weigh_memory(&topology);
     hwloc_bitmap_list_asprintf(&topology.host_cpus, hwloc_topology_get_complete_cpuset(machine));
 
-    packed.length =
-        hp__topology__pack(&topology, hp_buffer_reserve(&packed, hp__topology__get_packed_size(&topology)));
-    return hp_write_all(STDOUT_FILENO, packed.bytes, packed.length) < 0;
+    struct hp_frame packed = hp_message_pack(&topology);
+    return hp_write_all(STDOUT_FILENO, packed.payload, packed.length) < 0;
 }

@@ -81,11 +81,8 @@ static unsigned long count_cpus(const char *list)
 {
     unsigned long count = 0;
 
-    for (char *rest = (char *)list; *rest; rest += *rest != '\0') {
-        unsigned long first = strtoul(rest, &rest, 10),
-                      last = *rest == '-' ? strtoul(rest + 1, &rest, 10) : first;
-        count += last - first + 1;
-    }
+    for (struct hp_range range; hp_range_read(&list, &range); list += *list == ',')
+        count += range.last - range.first + 1;
     return count;
 }
 
