@@ -57,5 +57,5 @@ def check_nothing_is_left():
     sh("hproxy", "down")
     wait_until(lambda: not sh("pgrep", "^hproxy", check=False), "every process of hproxy's to end")
     for node in ["login", *HOSTS]:
-        reports = sh("on", node, "find", "/tmp", "-name", "hproxy-sanitizer.*", "-exec", "cat", "{}", "+")
+        reports = sh("on", node, "sanitizer-findings")
         check(not reports, f"a sanitizer's report on {node}:\n{reports}")
