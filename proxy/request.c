@@ -3,12 +3,10 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
-#include <spawn.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <sys/sysmacros.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include "proxy/fatal.h"
@@ -18,9 +16,8 @@
 #include "system/job.h"
 #include "system/os.h"
 #include "system/rendezvous.h"
+#include "system/spawn.h"
 #include "system/traits.h"
-
-enum { AGENTS_LISTENER = 3 };
 
 static char *own_agent_path(void)
 {
@@ -182,10 +179,9 @@ void hp_request_send(const struct hp_command_line *line, bool has_stdin, uint64_
 }
 
 /* The agent outlives us and serves other callers, so it gets next to nothing of ours. */
-static int spawn_agent(pid_t *pid, char **argv, int listener, int complaints)
+static struct hp_strings agents_variables(void)
 {
     struct hp_strings variables = { 0 };
-    posix_spawn_file_actions_t actions;
 
     hp_strings_add(&variables, "PATH=/usr/bin:/bin");
     for (char **variable = environ; *variable; variable++)
@@ -193,13 +189,7 @@ static int spawn_agent(pid_t *pid, char **argv, int listener, int complaints)
             hp_after(*variable, HP_STEP_VARIABLE "="))
             hp_strings_add(&variables, *variable);
     hp_job_add_variables(&variables);
-    posix_spawn_file_actions_init(&actions);
-    posix_spawn_file_actions_adddup2(&actions, complaints, STDERR_FILENO);
-    posix_spawn_file_actions_adddup2(&actions, listener, AGENTS_LISTENER);
-    int failure = posix_spawn(pid, argv[0], &actions, NULL, argv, variables.at);
-    posix_spawn_file_actions_destroy(&actions);
-    hp_strings_free(&variables);
-    return failure;
+    return variables;
 }
 
 static int start_agent(int listener, void *context, struct hp_error *error)
@@ -207,19 +197,17 @@ static int start_agent(int listener, void *context, struct hp_error *error)
     const struct hp_settings *settings = context;
     char *argv[] = { own_agent_path(), "--serve", (char *)settings->runtime_dir, (char *)settings->job,
                      NULL };
+    const int fds[] = { HP_FD_INHERITED, HP_FD_INHERITED, HP_FD_CAPTURED, listener };
+    struct hp_strings variables = agents_variables();
     struct hp_buffer said = { 0 };
-    int ends[2] = { -1, -1 }, status = 0;
-    pid_t pid = 0;
+    int status = hp_capture(argv, variables.at, fds, &said);
 
-    int failure = pipe2(ends, O_CLOEXEC) < 0 ? errno : spawn_agent(&pid, argv, listener, ends[1]);
-    hp_close(&ends[1]);
-    hp_read_all(ends[0], &said);
-    hp_close(&ends[0]);
-    if (failure != 0)
-        hp_fail(error, HP__CODE__LOCAL, "cannot run %s: %s", argv[0], strerror(failure));
-    else if (waitpid(pid, &status, 0) < 0 ? said.length > 0 : status != 0)
+    if (status < 0 && errno != ECHILD)
+        hp_fail(error, HP__CODE__LOCAL, "cannot run %s: %s", argv[0], strerror(errno));
+    else if (status < 0 ? said.length > 0 : status != 0)
         hp_fail(error, HP__CODE__LOCAL, "%s failed: %s", argv[0], hp_buffer_text(&said));
     hp_buffer_free(&said);
+    hp_strings_free(&variables);
     free(argv[0]);
     return error->code == HP__CODE__NONE ? 0 : -1;
 }

@@ -1,53 +1,28 @@
 #include "agent/bootstrap/ssh_config.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <pwd.h>
-#include <spawn.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include "system/os.h"
-
-/* Adds the lines that a program prints, on either stream. Returns its wait status, or -1 with errno set. */
-static int capture(char *const *argv, struct hp_strings *lines)
-{
-    posix_spawn_file_actions_t actions;
-    struct hp_buffer output = { 0 };
-    int ends[2], status = -1;
-    pid_t pid;
-
-    if (pipe2(ends, O_CLOEXEC) < 0)
-        return -1;
-    posix_spawn_file_actions_init(&actions);
-    posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
-    posix_spawn_file_actions_adddup2(&actions, ends[1], STDOUT_FILENO);
-    posix_spawn_file_actions_adddup2(&actions, ends[1], STDERR_FILENO);
-    int failure = posix_spawnp(&pid, argv[0], &actions, NULL, argv, environ);
-    posix_spawn_file_actions_destroy(&actions);
-    close(ends[1]);
-    hp_read_all(ends[0], &output);
-    close(ends[0]);
-    hp_strings_split(lines, hp_buffer_text(&output), "\r\n");
-    hp_buffer_free(&output);
-    if (failure == 0)
-        waitpid(pid, &status, 0);
-    errno = failure;
-    return status;
-}
+#include "system/spawn.h"
 
 int hp_ssh_config_read(struct hp_ssh_config *config, const char *ssh, const Hp__Login *order,
                        struct hp_error *error)
 {
+    static const int fds[] = { HP_FD_NULL, HP_FD_CAPTURED, HP_FD_CAPTURED, HP_FD_INHERITED };
     struct hp_strings argv = { 0 };
+    struct hp_buffer output = { 0 };
 
     *config = (struct hp_ssh_config){ 0 };
     hp_strings_add_all(&argv, (char *[]){ (char *)ssh, "-G" }, 2);
     hp_strings_add_all(&argv, order->ssh_options, order->n_ssh_options);
     hp_strings_add_all(&argv, (char *[]){ "--", order->host }, 2);
-    int status = capture(argv.at, &config->lines);
+    int status = hp_capture(argv.at, environ, fds, &output);
+    hp_strings_split(&config->lines, hp_buffer_text(&output), "\r\n");
+    hp_buffer_free(&output);
     hp_strings_free(&argv);
     if (status < 0)
         return hp_fail(error, HP__CODE__LOCAL, "cannot run %s: %s", ssh, strerror(errno));

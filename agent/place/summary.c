@@ -6,7 +6,6 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <sched.h>
-#include <spawn.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -16,6 +15,7 @@
 #include "agent/door.h"
 #include "system/installation.h"
 #include "system/os.h"
+#include "system/spawn.h"
 
 enum { MOST_KEPT = 16 };
 
@@ -82,22 +82,11 @@ static void remember(const char *path, uint64_t key, const struct hp_buffer *sum
 
 static int discover(char *program, struct hp_buffer *output, struct hp_error *error)
 {
-    posix_spawn_file_actions_t actions;
-    int ends[2], status = -1;
-    pid_t pid;
+    static const int fds[] = { HP_FD_INHERITED, HP_FD_CAPTURED, HP_FD_INHERITED, HP_FD_INHERITED };
+    int status = hp_capture((char *[]){ program, NULL }, environ, fds, output);
 
-    if (pipe2(ends, O_CLOEXEC) < 0)
-        return hp_fail(error, HP__CODE__SPAWN, "cannot make a pipe: %s", strerror(errno));
-    posix_spawn_file_actions_init(&actions);
-    posix_spawn_file_actions_adddup2(&actions, ends[1], STDOUT_FILENO);
-    int failure = posix_spawn(&pid, program, &actions, NULL, (char *[]){ program, NULL }, environ);
-    posix_spawn_file_actions_destroy(&actions);
-    close(ends[1]);
-    hp_read_all(ends[0], output);
-    close(ends[0]);
-    if (failure != 0)
-        return hp_fail(error, HP__CODE__PROGRAM, "cannot run %s: %s", program, strerror(failure));
-    waitpid(pid, &status, 0);
+    if (status < 0)
+        return hp_fail(error, HP__CODE__PROGRAM, "cannot run %s: %s", program, strerror(errno));
     if (status == 0)
         return 0;
     if (status == W_EXITCODE(1, 0) && output->length > 0)

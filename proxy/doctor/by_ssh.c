@@ -3,7 +3,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
-#include <spawn.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -13,6 +12,7 @@
 #include "protocol/ssh_symptoms.h"
 #include "proxy/system_ssh.h"
 #include "system/os.h"
+#include "system/spawn.h"
 
 enum { AT_ONCE = 64, READ_SIZE = 16 << 10, ERRORS_KEPT = 4096 };
 
@@ -67,18 +67,11 @@ static void tell_result(struct fan *fan, size_t host, const struct hp_error *err
 static int spawn_ssh(const struct fan *fan, pid_t *pid, struct pollfd outputs[HP_OUTPUTS])
 {
     int input = memfd_create("input", MFD_CLOEXEC), out[2] = { -1, -1 }, err[2] = { -1, -1 };
-    posix_spawn_file_actions_t actions;
 
     bool ready = input >= 0 && hp_write_all(input, fan->input, strlen(fan->input)) == 0 &&
                  lseek(input, 0, SEEK_SET) == 0 && pipe2(out, O_CLOEXEC) == 0 && pipe2(err, O_CLOEXEC) == 0;
-    int failure = ready ? 0 : errno;
-    posix_spawn_file_actions_init(&actions);
-    posix_spawn_file_actions_adddup2(&actions, input, STDIN_FILENO);
-    posix_spawn_file_actions_adddup2(&actions, out[1], STDOUT_FILENO);
-    posix_spawn_file_actions_adddup2(&actions, err[1], STDERR_FILENO);
-    if (ready)
-        failure = posix_spawn(pid, fan->argv.at[0], &actions, NULL, fan->argv.at, environ);
-    posix_spawn_file_actions_destroy(&actions);
+    *pid = ready ? hp_spawn(fan->argv.at, environ, (int[]){ input, out[1], err[1], HP_FD_INHERITED }) : -1;
+    int failure = *pid < 0 ? errno : 0;
     hp_close(&input);
     hp_close(&out[1]);
     hp_close(&err[1]);
