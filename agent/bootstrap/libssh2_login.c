@@ -17,7 +17,8 @@
 #include "agent/bootstrap/ssh_keys.h"
 #include "system/os.h"
 
-static size_t bytes_received;
+static int sshd = -1;
+static size_t bytes_received; /* From sshd. */
 
 static const char *what_needs_ssh(const struct hp_ssh_config *config)
 {
@@ -40,15 +41,18 @@ static const char *what_needs_ssh(const struct hp_ssh_config *config)
     return NULL;
 }
 
+/* libssh2 reads from ssh-agent by this too. There it can neither wait for an answer nor see the end. */
 static ssize_t receive(libssh2_socket_t fd, void *bytes, size_t length, int flags, void **context)
 {
     (void)context;
     /* sshd holds back small packets until the last is acknowledged, so each delayed ACK would cost 40 ms. */
     setsockopt(fd, IPPROTO_TCP, TCP_QUICKACK, &(int){ 1 }, sizeof(int));
-    ssize_t got = recv(fd, bytes, length, flags | MSG_DONTWAIT);
-    if (got < 0)
-        return -errno;
-    if (got > 0 && bytes_received == 0)
+    ssize_t got = recv(fd, bytes, length, fd == sshd ? flags | MSG_DONTWAIT : flags);
+    if (got <= 0)
+        return got < 0 ? -errno : -ECONNRESET;
+    if (fd != sshd)
+        return got;
+    if (bytes_received == 0)
         hp_progress(HP__PHASE__IN_LOGIN, "sshd answers");
     bytes_received += (size_t)got;
     return got;
@@ -154,7 +158,7 @@ static bool copy_in(LIBSSH2_CHANNEL *channel, struct hp_buffer *input)
     return sent >= 0 || sent == LIBSSH2_ERROR_EAGAIN;
 }
 
-static _Noreturn void carry(LIBSSH2_SESSION *session, LIBSSH2_CHANNEL *channel, int fd)
+static _Noreturn void carry(LIBSSH2_SESSION *session, LIBSSH2_CHANNEL *channel)
 {
     struct hp_buffer input = { 0 };
 
@@ -167,7 +171,7 @@ static _Noreturn void carry(LIBSSH2_SESSION *session, LIBSSH2_CHANNEL *channel, 
         if (libssh2_channel_eof(channel))
             _exit(0);
         /* One call may have read packets that are for another, so sleep only after a round that read none. */
-        struct pollfd fds[] = { { .fd = fd, .events = POLLIN },
+        struct pollfd fds[] = { { .fd = sshd, .events = POLLIN },
                                 { .fd = input.length ? -1 : STDIN_FILENO, .events = POLLIN } };
         poll(fds, HP_COUNT(fds), bytes_received == before ? -1 : 0);
         if (fds[1].revents && hp_read_some(STDIN_FILENO, &input, 64 << 10) <= 0)
@@ -175,11 +179,15 @@ static _Noreturn void carry(LIBSSH2_SESSION *session, LIBSSH2_CHANNEL *channel, 
     }
 }
 
-static const char *log_in(LIBSSH2_SESSION *session, int fd, const struct hp_ssh_config *config,
-                          const struct hp_strings *known, const struct hp_user_keys *keys,
-                          const char *command)
+static const char *log_in(LIBSSH2_SESSION *session, const struct hp_ssh_config *config,
+                          const struct hp_strings *known, const char *command)
 {
-    if (libssh2_session_handshake(session, fd) != 0) {
+    struct hp_user_keys keys;
+
+    if (!hp_user_keys_find(&keys, session, config))
+        return "there is no key that the library can use";
+    sshd = hp_ssh_connect(config);
+    if (libssh2_session_handshake(session, sshd) != 0) {
         const char *banner = libssh2_session_banner_get(session);
         if (!banner || !hp_after(banner, "SSH-"))
             hp_connector_fail(
@@ -192,7 +200,7 @@ static const char *log_in(LIBSSH2_SESSION *session, int fd, const struct hp_ssh_
               libssh2_session_methods(session, LIBSSH2_METHOD_CRYPT_CS));
     if (!host_key_is_known(session, known))
         return "the host key is not among the known ones";
-    if (!hp_user_keys_try(keys, session, hp_ssh_value(config, "user")))
+    if (!hp_user_keys_try(&keys, session, hp_ssh_value(config, "user")))
         return "none of the keys that the library can use was accepted";
     LIBSSH2_CHANNEL *channel = libssh2_channel_open_session(session);
     if (!channel || libssh2_channel_exec(channel, command) != 0)
@@ -200,13 +208,12 @@ static const char *log_in(LIBSSH2_SESSION *session, int fd, const struct hp_ssh_
     hp_progress(HP__PHASE__IN_AGENT_START, "logged in with libssh2");
     if (chdir("/") < 0)
         _exit(255);
-    carry(session, channel, fd);
+    carry(session, channel);
 }
 
 const char *hp_libssh2_login(const struct hp_ssh_config *config, const char *command)
 {
     const char *reason = what_needs_ssh(config);
-    struct hp_user_keys keys;
 
     if (reason)
         return reason;
@@ -216,16 +223,13 @@ const char *hp_libssh2_login(const struct hp_ssh_config *config, const char *com
         return "the host has no plain entry in known_hosts";
     if (!choose_algorithms(session, config, &known))
         return "the library lacks the configuration's algorithms";
-    if (!hp_user_keys_find(&keys, session, config))
-        return "there is no key that the library can use";
 
 #pragma GCC diagnostic ignored "-Wdeprecated-declarations" /* Its successor came only with 1.11.1. */
     libssh2_session_callback_set(session, LIBSSH2_CALLBACK_RECV, (void *)receive);
     libssh2_session_callback_set(session, LIBSSH2_CALLBACK_SEND, (void *)send_whole);
-    int fd = hp_ssh_connect(config);
     signal(SIGPIPE, SIG_IGN);
-    reason = log_in(session, fd, config, &known, &keys, command);
+    reason = log_in(session, config, &known, command);
     signal(SIGPIPE, SIG_DFL);
-    close(fd);
+    hp_close(&sshd);
     return reason;
 }

@@ -160,6 +160,25 @@ test_a_key_works_that_is() {
 variants test_a_key_works_that_is rsa ecdsa named without-public-half only-in-ssh-agent \
     encrypted-and-in-ssh-agent certified
 
+test_a_slow_ssh_agent_is_waited_for() {
+    ssh-keygen -q -N '' -t ed25519 -f refused
+    use_key key -t ed25519
+    start_ssh_agent socket
+    ssh-add -q refused key
+    lines '#!/bin/bash' 'while dd bs=64k count=1 status=none >"$0.$$" && [[ -s $0.$$ ]]; do sleep 0.05; cat "$0.$$"; done' >late
+    chmod +x late
+    socat UNIX-LISTEN:forwarded,fork 'SYSTEM:./late | socat - UNIX\:socket' &
+    wait_until test -S forwarded
+    SSH_AUTH_SOCK=$PWD/forwarded expect_login_by libssh2 n1
+}
+
+test_an_ssh_agent_that_hangs_up_leaves_the_key_files() {
+    socat UNIX-LISTEN:forwarded,fork "SYSTEM:head -c $1 >/dev/null" &
+    wait_until test -S forwarded
+    SSH_AUTH_SOCK=$PWD/forwarded expect_login_by libssh2 n1
+}
+variants test_an_ssh_agent_that_hangs_up_leaves_the_key_files 0 5
+
 test_a_key_given_by_a_relative_path_works() {
     use_key key -t ed25519
     expect_agent_runs -i key n1
