@@ -14,6 +14,7 @@ struct tunnel {
     SSL *tls;
     struct pollfd ends[ENDS];
     struct hp_buffer bound_for[ENDS];
+    bool deaf[ENDS]; /* A write has failed. OpenSSL would take another for misuse, and read no more. */
 };
 
 /* The two calls below return the bytes moved, -1 once that end is closed, or 0 with its events set. */
@@ -45,10 +46,15 @@ static ssize_t take(struct tunnel *tunnel, int end, struct hp_buffer *buffer)
 
 static ssize_t give(struct tunnel *tunnel, int end, struct hp_buffer *buffer)
 {
-    ssize_t sent = end == SEALED ? SSL_write(tunnel->tls, buffer->bytes, (int)buffer->length)
-                                 : send(tunnel->ends[PLAIN].fd, buffer->bytes, buffer->length, MSG_DONTWAIT);
-    ssize_t result = outcome(tunnel, end, sent, POLLOUT);
+    ssize_t result = -1;
 
+    if (!tunnel->deaf[end]) {
+        ssize_t sent = end == SEALED
+                           ? SSL_write(tunnel->tls, buffer->bytes, (int)buffer->length)
+                           : send(tunnel->ends[PLAIN].fd, buffer->bytes, buffer->length, MSG_DONTWAIT);
+        result = outcome(tunnel, end, sent, POLLOUT);
+    }
+    tunnel->deaf[end] = result < 0;
     /* What a closed end has sent is still to be read, and reading it will end the tunnel. */
     hp_buffer_drop(buffer, result < 0 ? buffer->length : (size_t)result);
     return result < 0 ? 1 : result;
