@@ -135,6 +135,8 @@ static struct event *watch_signals(void)
     sigprocmask(SIG_SETMASK, &signals, NULL);
     signal(SIGPIPE, SIG_IGN);
     signal(SIGHUP, SIG_IGN);
+    signal(SIGUSR1, SIG_IGN); /* Schedulers warn all of a job's processes by these two. */
+    signal(SIGUSR2, SIG_IGN);
     struct event *event =
         hp_event_new(signalfd(-1, &signals, SFD_NONBLOCK | SFD_CLOEXEC), EV_READ, on_signal, NULL);
     event_add(event, NULL);

@@ -19,7 +19,7 @@
 
 #define FIRST_TASK_WITHIN (60 * HP_SECOND)
 #define FAILURE_REMEMBERED (60 * HP_SECOND) /* A busy controller is not helped by an srun for each host. */
-enum { READ_SIZE = 64 << 10 };
+enum { READ_SIZE = 64 << 10, MOST_ERRORS = 4 << 10 };
 enum { TASKS, STDERR, TOKEN, SOCKETS };
 
 /* One for each name that a node of the step goes by. */
@@ -168,7 +168,7 @@ static void on_errors(int fd, short what, void *item)
     (void)what;
     (void)item;
     receive(STDERR, &step.errors);
-    step.errors.length = HP_MIN(step.errors.length, sizeof step.trouble);
+    step.errors.length = HP_MIN(step.errors.length, MOST_ERRORS);
 }
 
 static void on_writable(int fd, short what, void *item)
@@ -206,7 +206,8 @@ static void on_srun_ended(void *item, int wait_status)
     (void)item;
     (void)wait_status;
     on_errors(-1, 0, NULL);
-    const char *said = hp_buffer_text(&step.errors);
+    const char *all = hp_buffer_text(&step.errors), *error = strstr(all, "srun: error:");
+    const char *said = error ? error : all; /* Notices may come first. */
     if (step.tasks_heard > 0 || !*said)
         said = "the Slurm step has ended";
     snprintf(step.trouble, sizeof step.trouble, "%.*s", (int)strcspn(said, "\n"), said);

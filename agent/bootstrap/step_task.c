@@ -7,25 +7,50 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "agent/bootstrap/session.h"
 #include "agent/child.h"
 #include "agent/scope.h"
+#include "agent/spawn/sweep.h"
 #include "system/job.h"
 #include "system/os.h"
+#include "system/spawn.h"
 
 /* srun would take the job's variables for options, and overwrite them. They pass it under this prefix. */
 #define HIDDEN "HPROXY_HIDDEN_"
 enum { LONGEST_PIECE = 900 }; /* Slurm keeps lines whole only up to 1024 bytes. */
+enum { FIRST_SHARING_SLURM = 22 };
 
 static bool is_slurms(const char *variable)
 {
     return hp_after(variable, "SLURM_") || hp_after(variable, "SRUN_");
 }
 
+/* Before 22.05, a step that overlaps still takes its CPUs from those that do not. */
+static void refuse_to_block_users_steps(void)
+{
+    static const int fds[] = { HP_FD_NULL, HP_FD_CAPTURED, HP_FD_NULL, HP_FD_INHERITED };
+    struct hp_buffer said = { 0 };
+
+    if (getenv(HIDDEN "SLURM_OVERLAP"))
+        return;
+    hp_capture((char *[]){ "srun", "--version", NULL }, environ, fds, &said);
+    const char *version = strchr(hp_buffer_text(&said), ' ');
+    if (version && strtol(version, NULL, 10) < FIRST_SHARING_SLURM) {
+        dprintf(STDERR_FILENO,
+                "before Slurm 22.05 our step would block yours, unless you export SLURM_OVERLAP=1\n");
+        _exit(1);
+    }
+    hp_buffer_free(&said);
+}
+
 void hp_step_become_srun(const Hp__Login *order)
 {
+    static const char needed[] =
+        "SLURM_JOB_ID=*,SLURM_JOB_NUM_NODES=*,SLURM_CONF*,SLURM_WORKING_CLUSTER=*,SLURM_SACK_SOCKET=*";
+    static const char not_by_node[] = "SLURM_GPUS=*,SLURM_GPUS_PER_TASK=*,SLURM_TRES_PER_TASK=*gpu*";
     struct hp_strings argv = { 0 };
 
     clearenv();
@@ -33,10 +58,14 @@ void hp_step_become_srun(const Hp__Login *order)
         char *variable = order->environment[i];
         if (is_slurms(variable) && !hp_job_variable_is_per_node(variable))
             putenv(hp_format(HIDDEN "%s", variable));
-        if (!is_slurms(variable) ||
-            hp_matches_any("SLURM_JOB_ID=*,SLURM_JOB_NUM_NODES=*,SLURM_CONF*", variable))
+        if (!is_slurms(variable) || hp_matches_any(needed, variable))
             putenv(variable);
+        /* The step would inherit this count of GPUs, and get only some. One that counts by socket gets all.
+         */
+        if (hp_matches_any(not_by_node, variable))
+            setenv("SLURM_GPUS_PER_SOCKET", "1", 1);
     }
+    refuse_to_block_users_steps();
     hp_strings_split(&argv,
                      "srun --job-name=hproxy --ntasks-per-node=1 --overlap --whole --mem=0 --cpu-bind=none "
                      "--mpi=none --no-kill --kill-on-bad-exit=0 --wait=0 --export=ALL --chdir=/ --quiet "
@@ -89,6 +118,7 @@ static void start_session(const struct hp_strings *words, const int *lifeline)
     pid_t pid = fork();
     if (pid == 0) {
         signal(SIGCHLD, SIG_DFL);
+        signal(SIGTERM, SIG_DFL);
         dup2(lifeline[0], STDIN_FILENO);
         hp_close_from(STDERR_FILENO + 1);
         hp_session_serve(words->at + 2, words->count - 2, say_greeting);
@@ -113,6 +143,38 @@ static void serve_requests(const char *node, const int *lifeline)
     free(line);
 }
 
+static void stop_reading(int signal)
+{
+    (void)signal;
+    close(STDIN_FILENO);
+}
+
+/* Slurm kills all of a step when its task ends, so a signal that only warns the job must not end us. */
+static void end_only_on_term(void)
+{
+    sigset_t others;
+
+    sigfillset(&others);
+    sigdelset(&others, SIGTERM);
+    sigprocmask(SIG_SETMASK, &others, NULL);
+    signal(SIGTERM, stop_reading);
+    signal(SIGCHLD, SIG_IGN);
+}
+
+/* They give their commands TERM, and time to heed it. */
+static void end_agents(void)
+{
+    struct hp_buffer children = { 0 };
+    char *rest;
+
+    hp_add_children(&children, getpid());
+    for (pid_t pid = (pid_t)strtol(hp_buffer_text(&children), &rest, 10); pid > 0;
+         pid = (pid_t)strtol(rest, &rest, 10))
+        if (hp_process_is_named(pid, "hproxy-agent") && kill(pid, SIGTERM) == 0)
+            waitpid(pid, NULL, 0);
+    hp_buffer_free(&children);
+}
+
 int hp_step_task_main(const char *version)
 {
     const char *name = getenv("SLURMD_NODENAME"), *step = getenv("SLURM_STEP_ID");
@@ -132,8 +194,9 @@ int hp_step_task_main(const char *version)
     restore_jobs_variables();
     hp_title_set("hproxy-step");
     prctl(PR_SET_CHILD_SUBREAPER, 1); /* Without cgroups, Slurm knows only a task's descendants. */
-    signal(SIGCHLD, SIG_IGN);
+    end_only_on_term();
     hp_scope_found();
     serve_requests(node, lifeline);
+    end_agents();
     return 0;
 }

@@ -258,6 +258,8 @@ static void watch_signals(void)
     sigaddset(&watched, SIGHUP);
     signals = signalfd(-1, &watched, SFD_NONBLOCK | SFD_CLOEXEC);
     sigaddset(&watched, SIGPIPE); /* Blocked, not ignored: commands would inherit that. */
+    sigaddset(&watched, SIGUSR1);
+    sigaddset(&watched, SIGUSR2);
     sigprocmask(SIG_SETMASK, &watched, NULL);
 }
 

@@ -47,10 +47,14 @@ static int read_slurm_slots(struct hp_hosts *hosts, const char *name, struct hp_
     return hp_hosts_conclude(hosts, error, "%s", name);
 }
 
+#define SLURM_INTERACTIVE_STEP "4294967290"
+
 static int read_slurm(struct hp_hosts *hosts, const char *list, struct hp_error *error)
 {
-    const char *step = variable("SLURM_STEP_NODELIST");
-    bool tasks_are_the_jobs = !step || strcmp(step, list) == 0; /* srun sets them for its own hosts. */
+    const char *step = variable("SLURM_STEP_NODELIST"), *step_id = variable("SLURM_STEP_ID");
+    /* srun sets them for its own hosts, but not when it starts salloc's shell. */
+    bool tasks_are_the_jobs =
+        !step || strcmp(step, list) == 0 || (step_id && strcmp(step_id, SLURM_INTERACTIVE_STEP) == 0);
 
     if (read_list(hosts, list, error) < 0)
         return -1;

@@ -147,6 +147,61 @@ test_ssh_stands_behind_slurm() {
     wait_until nothing_is_left
 }
 
+count_gpus() {
+    hproxy run @job 'echo $CUDA_VISIBLE_DEVICES' >gpus
+    expect_equal GPUs '0,1,2 0,1,2,3 0,1,2,3' "$(cut -d ' ' -f 2 gpus | sort | xargs)"
+}
+
+test_commands_see_all_the_gpus_that_the_job_has_on_their_node() {
+    slurm_without_ssh
+    job_script job count_gpus
+    sbatch -N 3 -n 11 "--$1" -o /dev/null job/script
+    expect_success job
+}
+variants test_commands_see_all_the_gpus_that_the_job_has_on_their_node gpus-per-task=1 gpus=11
+
+heed_signals() {
+    local step
+    hproxy n2 "cd $PWD; trap 'touch warned' USR1; trap 'sleep 0.3; touch saved; exit' TERM; touch began
+        while :; do sleep 0.05; done" &
+    wait_until test -e began
+    step=$(squeue -h -s -j "$SLURM_JOB_ID" -o '%i %j' | awk '/hproxy/ { print $1 }')
+    scancel -s USR1 "$step"
+    wait_until test -e warned
+    expect_output n2 hproxy n2 hostname
+    kill -0 $!
+
+    pkill -TERM -x hproxy-step # With cgroups, Slurm signals only the task.
+    wait_until test -e saved
+}
+
+test_a_warning_from_slurm_kills_nothing_and_its_term_leaves_time_to_save() {
+    slurm_without_ssh
+    submit job heed_signals
+    expect_success job
+    wait_until nothing_is_left
+}
+
+use_an_old_slurm() {
+    mkdir bin
+    lines '#!/bin/sh' '[ "$1" = --version ] && echo slurm-wlm 21.08.5 || exec /usr/bin/srun "$@"' >bin/srun
+    chmod +x bin/srun
+    PATH=$PWD/bin:$PATH
+    expect_failure 'before Slurm 22.05 .* SLURM_OVERLAP=1' hproxy n2 true
+    stop_agents
+    SLURM_OVERLAP=1 expect_output n2 hproxy n2 hostname
+
+    stop_agents
+    lines '#!/bin/sh' 'printf "srun: %s\n" "a notice" "error: the cause" >&2' >bin/srun
+    expect_failure 'since srun: error: the cause' hproxy n2 true
+}
+
+test_no_step_is_started_that_would_block_the_users_own() {
+    slurm_without_ssh
+    submit job use_an_old_slurm
+    expect_success job
+}
+
 lose_a_node() {
     export HPROXY_CONNECT_TIMEOUT=2
     HPROXY_PORT_RANGE=30000-30009 capture mpi-job mpich4 hproxy @job 3
