@@ -169,6 +169,8 @@ if(HPROXY_STATIC_CLIENT AND NOT HPROXY_SANITIZE)
 endif()
 if(HPROXY_STATIC_CLIENT AND NOT HPROXY_SANITIZE AND HAVE_STATIC_LIBRARIES)
   target_link_libraries(hproxy PRIVATE ${static_libraries})
+  # Spack and its kin ask for an RPATH, which a static program has no place for.
+  set_target_properties(hproxy PROPERTIES INSTALL_RPATH "" INSTALL_RPATH_USE_LINK_PATH OFF)
 else()
   target_link_libraries(hproxy PRIVATE PkgConfig::CLIENT_LIBS PkgConfig::PROTOBUF_C)
   pin_libraries(hproxy ${CLIENT_LIBS_LINK_LIBRARIES} ${PROTOBUF_C_LINK_LIBRARIES})

@@ -13,7 +13,7 @@ class Hproxy(CMakePackage):
 
     variant("rdma", default=True, description="Link agents over InfiniBand and RoCE")
 
-    requires("platform=linux")
+    conflicts("platform=darwin", msg="hproxy needs Linux")
 
     depends_on("c", type="build")
     depends_on("cmake@3.18:", type="build")
@@ -21,7 +21,7 @@ class Hproxy(CMakePackage):
     depends_on("hwloc@2.1:")
     depends_on("jansson")
     depends_on("libevent@2.1:")
-    depends_on("libssh2@1.9: crypto=openssl")
+    depends_on("libssh2@1.9:")
     depends_on("ncurses")
     depends_on("openssl@1.1.1:")
     depends_on("protobuf-c")
