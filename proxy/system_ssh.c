@@ -122,6 +122,10 @@ void hp_ssh_hand_over(const struct hp_command_line *line, const char *reason)
     if (!*ssh)
         hp_fatal("this call needs the system's ssh (%s), which is not on PATH; install OpenSSH's client",
                  reason);
+    if (line->config.settings.timeout > 0) { /* It ends with our own status for that, 124. */
+        hp_strings_split(&argv, "timeout --foreground", " ");
+        hp_strings_take(&argv, hp_format("%f", hp_seconds(line->config.settings.timeout)));
+    }
     hp_strings_add(&argv, ssh);
     if (hp_launcher_of(&line->words) != HP_NO_LAUNCHER) {
         hp_close_from(STDERR_FILENO + 1);
@@ -129,8 +133,8 @@ void hp_ssh_hand_over(const struct hp_command_line *line, const char *reason)
     }
     hp_strings_add_all(&argv, line->for_ssh.at, line->for_ssh.count);
     setenv("HPROXY_SSH", ssh, 1);
-    execv(ssh, argv.at);
-    hp_fatal("cannot run %s: %s", ssh, strerror(errno));
+    execvp(argv.at[0], argv.at);
+    hp_fatal("cannot run %s: %s", argv.at[0], strerror(errno));
 }
 
 bool hp_ssh_could_prompt(const struct hp_command_line *line)

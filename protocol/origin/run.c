@@ -105,7 +105,7 @@ void hp_run_lose_member(struct hp_run *run, const struct hp_error *error)
 static void no_agent(struct hp_run *run)
 {
     const Hp__Request *request = hp_run_request(run);
-    /* A client that has become ssh keeps no time limit. */
+    /* A client that has become ssh cannot say why it ends. */
     bool client_hands_over =
         request->ssh_form && !run->call->input_open && hp_run_settings(run)->timeout == 0;
 

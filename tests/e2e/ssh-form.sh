@@ -109,6 +109,12 @@ test_what_hproxy_does_not_do_is_handed_to_ssh() {
     expect_equal 'agents on n1' '' "$(pids n1 hproxy-agent)"
 }
 
+test_a_call_that_is_handed_to_ssh_keeps_its_time_limit() {
+    capture hproxy --timeout 500ms -A n1 sleep 600
+    expect_status 124
+    expect_output n1 hproxy --timeout 1h -A n1 hostname
+}
+
 test_agent_forwarding_works_when_asked_for() {
     ssh-agent sh -ec 'ssh-add -q; ssh-add -l >keys; hproxy -A n1 ssh-add -l >by-flag
         echo ForwardAgent yes >~/.ssh/config; chmod 600 ~/.ssh/config; hproxy n1 ssh-add -l >by-configuration'
