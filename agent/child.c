@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
+#include <sys/socket.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -76,6 +77,26 @@ pid_t hp_child_fork(const char *title, const int *fds, hp_child_ended *ended, vo
         struct child *child = hp_alloc(sizeof *child);
         *child = (struct child){ .pid = (uint64_t)pid, .ended = ended, .item = item };
         hp_index_add(&children, &child->pid);
+    }
+    return pid;
+}
+
+pid_t hp_child_fork_connected(const char *title, int ours[HP_CHILD_SOCKETS], hp_child_ended *ended,
+                              void *item)
+{
+    int its[HP_CHILD_SOCKETS], pair[2], made = 0;
+    pid_t pid = -1;
+
+    for (; made < HP_CHILD_SOCKETS && socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, pair) == 0; made++) {
+        ours[made] = pair[0];
+        its[made] = pair[1];
+    }
+    if (made == HP_CHILD_SOCKETS)
+        pid = hp_child_fork(title, (int[]){ its[0], its[0], its[1], its[2] }, ended, item);
+    while (pid != 0 && made-- > 0) {
+        close(its[made]);
+        if (pid < 0)
+            close(ours[made]);
     }
     return pid;
 }

@@ -243,19 +243,15 @@ void hp_open_channel(void *item, struct hp_link *link)
 
 static int start_connector(struct login *login, const Hp__Login *order)
 {
-    struct hp_fds far = { 0 };
-    int pair[2];
+    int fds[SOCKETS];
+    pid_t pid = hp_child_fork_connected("hproxy-login", fds, on_connector_ended, login);
 
-    for (size_t i = 0; i < SOCKETS && socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, pair) == 0; i++) {
-        login->sockets[i] = hp_event_new(pair[0], EV_READ, on_readable, login);
-        event_add(login->sockets[i], NULL);
-        far.at[far.count++] = pair[1];
-    }
-    const int fds[] = { far.at[CHANNEL], far.at[CHANNEL], far.at[STDERR], far.at[PROGRESS] };
-    pid_t pid = far.count == SOCKETS ? hp_child_fork("hproxy-login", fds, on_connector_ended, login) : -1;
     if (pid == 0)
         hp_connector_main(order);
-    hp_fds_close(&far);
+    for (size_t i = 0; pid > 0 && i < SOCKETS; i++) {
+        login->sockets[i] = hp_event_new(fds[i], EV_READ, on_readable, login);
+        event_add(login->sockets[i], NULL);
+    }
     login->connector = HP_MAX(pid, 0);
     return pid;
 }

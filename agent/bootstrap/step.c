@@ -15,7 +15,6 @@
 #include "protocol/base/list.h"
 #include "protocol/settings.h"
 #include "system/os.h"
-#include "system/talk.h"
 
 #define FIRST_TASK_WITHIN (60 * HP_SECOND)
 #define FAILURE_REMEMBERED (60 * HP_SECOND) /* A busy controller is not helped by an srun for each host. */
@@ -233,27 +232,22 @@ static _Noreturn void run_srun(const Hp__Login *order)
 
 static void start_step(const Hp__Login *order)
 {
-    struct hp_fds far = { 0 };
-    int pair[2];
+    int fds[SOCKETS];
+    pid_t pid = hp_child_fork_connected("hproxy-login", fds, on_srun_ended, NULL);
 
-    for (size_t i = 0; i < SOCKETS && socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, pair) == 0; i++) {
-        step.sockets[i] = hp_event_new(pair[0], EV_READ, i == TASKS ? on_replies : on_errors, NULL);
-        hp_event_want(step.sockets[i], i != TOKEN);
-        far.at[far.count++] = pair[1];
-    }
-    const int fds[] = { far.at[TASKS], far.at[TASKS], far.at[STDERR], far.at[TOKEN] };
-    pid_t pid = far.count == SOCKETS ? hp_child_fork("hproxy-login", fds, on_srun_ended, NULL) : -1;
     if (pid == 0)
         run_srun(order);
     if (pid < 0) {
         snprintf(step.trouble, sizeof step.trouble, "cannot start srun: %s", strerror(errno));
-        forget_step();
-    } else {
-        step.running = true;
-        step.heard_at = hp_node_now(hp_agent.node);
-        step.writable = hp_event_new(event_get_fd(step.sockets[TASKS]), EV_WRITE, on_writable, NULL);
+        return;
     }
-    hp_fds_close(&far);
+    for (size_t i = 0; i < SOCKETS; i++) {
+        step.sockets[i] = hp_event_new(fds[i], EV_READ, i == TASKS ? on_replies : on_errors, NULL);
+        hp_event_want(step.sockets[i], i != TOKEN);
+    }
+    step.running = true;
+    step.heard_at = hp_node_now(hp_agent.node);
+    step.writable = hp_event_new(fds[TASKS], EV_WRITE, on_writable, NULL);
 }
 
 /* The caller frees. */

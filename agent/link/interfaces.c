@@ -32,7 +32,7 @@ struct hp_interfaces hp_interfaces_read(void)
     if (getifaddrs(&all) < 0)
         return interfaces;
     for (const struct ifaddrs *at = all; at; at = at->ifa_next) {
-        interfaces.at = hp_realloc(interfaces.at, (interfaces.count + 1) * sizeof *interfaces.at);
+        interfaces.at = hp_grow(interfaces.at, interfaces.count, sizeof *interfaces.at);
         interfaces.count += describe(at, &interfaces.at[interfaces.count]);
     }
     freeifaddrs(all);

@@ -2,7 +2,6 @@
 
 #include <assert.h>
 #include <stdarg.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -42,13 +41,12 @@ void hp_buffer_add_text(struct hp_buffer *buffer, const char *text)
 
 void hp_buffer_add_format(struct hp_buffer *buffer, const char *format, ...)
 {
-    char *text;
     va_list arguments;
 
     va_start(arguments, format);
-    int length = vasprintf(&text, format, arguments);
+    char *text = hp_vformat(format, arguments);
     va_end(arguments);
-    hp_buffer_add(buffer, hp_allocated(length < 0 ? NULL : text), (size_t)length);
+    hp_buffer_add_text(buffer, text);
     free(text);
 }
 

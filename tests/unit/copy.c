@@ -3,7 +3,6 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <ftw.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <sys/mman.h>
@@ -14,6 +13,7 @@
 #include "proxy/copy/pack.h"
 #include "system/archive.h"
 #include "system/os.h"
+#include "tests/unit/remove_tree.h"
 #include "tests/unit/unit.h"
 
 enum { FILES = 12, LARGEST = 3000 };
@@ -174,14 +174,6 @@ TEST(no_sequence_of_items_writes_outside_the_destination)
     }
 }
 
-static int remove_entry(const char *path, const struct stat *file, int kind, struct FTW *place)
-{
-    (void)file;
-    (void)kind;
-    (void)place;
-    return remove(path);
-}
-
 static char scratch[] = "/tmp/hproxy-test-XXXXXX";
 
 static int enter_scratch(void **state)
@@ -196,7 +188,7 @@ static int enter_scratch(void **state)
 static int remove_scratch(void **state)
 {
     (void)state;
-    return nftw(scratch, remove_entry, 16, FTW_DEPTH | FTW_PHYS);
+    return remove_tree(scratch);
 }
 
 int main(void)

@@ -1,10 +1,10 @@
 /* The reader of ports, on made-up trees in sysfs's layout. Their one real interface is lo. */
-#include <ftw.h>
 #include <stdio.h>
 
 #include "protocol/frame.h"
 #include "system/fabric.h"
 #include "system/os.h"
+#include "tests/unit/remove_tree.h"
 #include "tests/unit/unit.h"
 
 #define NO_GID "0000:0000:0000:0000:0000:0000:0000:0000"
@@ -66,17 +66,11 @@ static int make_tree(__attribute__((unused)) void **state)
     return !mkdtemp(sysfs);
 }
 
-static int remove_file(const char *path, const struct stat *status, int kind, struct FTW *place)
-{
-    (void)status, (void)kind, (void)place;
-    return remove(path);
-}
-
-static int remove_tree(__attribute__((unused)) void **state)
+static int remove_sysfs(__attribute__((unused)) void **state)
 {
     hp_message_free(fabric);
     fabric = NULL;
-    return nftw(sysfs, remove_file, 8, FTW_DEPTH | FTW_PHYS);
+    return remove_tree(sysfs);
 }
 
 TEST(a_host_without_rdma_has_no_ports)
@@ -226,7 +220,7 @@ TEST(any_contents_read_as_a_port_of_printable_text)
     }
 }
 
-#define IN_TREE(test) cmocka_unit_test_setup_teardown(test, make_tree, remove_tree)
+#define IN_TREE(test) cmocka_unit_test_setup_teardown(test, make_tree, remove_sysfs)
 
 int main(void)
 {

@@ -1,6 +1,5 @@
 #include "tests/unit/unit.h"
 
-#include <ftw.h>
 #include <jansson.h>
 #include <stdio.h>
 #include <unistd.h>
@@ -10,6 +9,7 @@
 #include "proxy/view/marks.h"
 #include "proxy/view/rates.h"
 #include "system/os.h"
+#include "tests/unit/remove_tree.h"
 
 /* Four cores: CPUs N and N+4 are the threads of one. */
 static char cpu_folder[] = "/tmp/hproxy-test-XXXXXX";
@@ -28,15 +28,9 @@ static int make_cpu_folder(__attribute__((unused)) void **state)
     return 0;
 }
 
-static int remove_entry(const char *path, __attribute__((unused)) const struct stat *found,
-                        __attribute__((unused)) int kind, __attribute__((unused)) struct FTW *place)
-{
-    return remove(path);
-}
-
 static int remove_cpu_folder(__attribute__((unused)) void **state)
 {
-    return nftw(cpu_folder, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
+    return remove_tree(cpu_folder);
 }
 
 /* A host at a second of its clock, with a process for each word RANK:STATE:CPU-SECONDS:CPUS. */
