@@ -3,7 +3,7 @@
 
 #include "protocol/origin/private.h"
 
-#define ANSWERED_WITHIN (250 * HP_MILLISECOND) /* Of the latest answer: a large tree takes longer. */
+#define ANSWERED_WITHIN HP_SECOND /* Of the latest answer: a large tree takes longer. */
 #define GATHERED_WITHIN (2 * HP_SECOND)
 #define BURST_ENDS_AFTER (5 * HP_SECOND)
 enum { LARGEST_TRACE = 32 << 20, WHOLE_TRACES_IN_A_BURST = 8 };
