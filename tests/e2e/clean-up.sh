@@ -33,15 +33,14 @@ test_user_signals_reach_each_host_and_end_nothing() {
 
 test_run_leaves_nothing_after() {
     local signal
-    begin_family call run n1
+    begin_family call run --kill-grace 3 n1
     for signal in ${1//+/ }; do
         kill -s "$signal" "${pid_of[call]}"
-        sleep 0.05
+        wait_until test -e call/termed
     done
     finish call
     expect_status $((128 + $(kill -l "$signal")))
     wait_until family_gone call
-    test -e call/termed
 }
 variants test_run_leaves_nothing_after INT INT+INT TERM HUP KILL
 
@@ -147,6 +146,7 @@ test_a_killed_origin_takes_all_commands_along() {
 
 test_a_timeout_in_mid_launch_leaves_nothing_and_starts_nothing_late() {
     echo "[[ \$HOSTNAME != n1 ]] || until test -e $scratch/enough; do sleep 0.05; done" >~/.bashrc
+    hproxy up login
     capture hproxy run --timeout 2 login,n1 "exec $family $scratch/\$HOSTNAME"
     expect_status 124
     expect_stderr_match 'timed out on login: [^[]*\[started\]'

@@ -105,6 +105,7 @@ test_a_shared_home_gets_one_copy_and_the_source_is_left_alone() {
     hproxy copy n1,n2,n3 ~/tree '~/new' &
     copy=$!
     wait_until test -e ~/new/nothing
+    wait_until tree_has '[.hosts[] | select(.host != "n3").commands] == [0, 0]'
     expect_copy ~/tree new n1
     thaw n3
     wait $copy

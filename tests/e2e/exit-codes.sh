@@ -24,7 +24,7 @@ test_a_timeout_is_a_failure_and_ends_the_command() {
 
 test_a_command_that_exits_0_on_term_has_still_timed_out() {
     hproxy up n1
-    capture hproxy --timeout 1 n1 'trap "echo bye; exit 0" TERM; sleep 100 & wait'
+    capture hproxy --timeout 2 --kill-grace 30 n1 'trap "echo bye; exit 0" TERM; sleep 100 & wait'
     expect_status 124
     expect_stdout bye
 }

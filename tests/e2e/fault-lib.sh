@@ -11,6 +11,7 @@ declare -A pid_of
 
 # begin NAME CMD...: start CMD, with its output in the files NAME.out and NAME.err.
 begin() {
+    : >"$1.out" 2>"$1.err" # Now, or a check could see what an earlier call of that name left.
     env --default-signal "${@:2}" <&0 >"$1.out" 2>"$1.err" &
     pid_of[$1]=$!
 }

@@ -129,6 +129,7 @@ fall_back_on_ssh() {
     expect_equal 'logins to a node of the job' 0 "$(logins n2)"
 
     scancel "$(squeue -h -s -j "$SLURM_JOB_ID" -o '%i %j' | awk '/hproxy/ { print $1 }')"
+    wait_until not pgrep -x srun
     wait_until tree_has 'all(.hosts[]; .host != "n2")'
     expect_output n2 hproxy n2 hostname
     expect_equal 'logins once the step is replaced' 0 "$(logins n2)"

@@ -83,6 +83,7 @@ test_late_hosts_of_a_window_get_all_of_stdin() {
 }
 
 test_a_timeout_counts_from_each_hosts_turn() {
+    hproxy up n1,n2
     capture hproxy run --window 1 --timeout 2 n1,n2 '[ $HPROXY_NODE = n2 ] || sleep 3600; echo done'
     expect_status 124
     expect_stdout 'n2: done'

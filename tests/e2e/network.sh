@@ -26,8 +26,7 @@ test_tcp_takes_over_from_the_ssh_channel_in_mid_stream() {
 test_status_has_each_links_round_trip_and_bytes() {
     settle n1
     head -c 3000000 /dev/zero | hproxy n1 'cat >/dev/null; head -c 1000000 /dev/zero'
-    wait_until tree_has '.hosts[0].rtt_us > 0'
-    expect_equal 'tenths of a megabyte' '30 10' "$(tree '.hosts[0] | [.sent, .received | . / 1e5 | floor] | join(" ")')"
+    wait_until tree_has '.hosts[0] | .rtt_us > 0 and ([.sent, .received | . / 1e5 | floor] == [30, 10])'
 }
 
 test_agents_listen_within_port_range() {

@@ -68,9 +68,7 @@ test_one_that_hproxy_has_started_outlives_idleness_and_down() {
     wait_until test -e "$cards/10.77.0.11"
     stop_agents
     stop-sshd n1
-    persistent_pid[n1]=$(pids n1 hproxy-agent)
-    HPROXY_IDLE_TIMEOUT=100ms expect_agent_runs n1
-    worker=$(pids n1 hproxy-agent | grep -vx "${persistent_pid[n1]}")
+    worker=$(HPROXY_IDLE_TIMEOUT=100ms hproxy n1 'printenv HPROXY_PARENT >/dev/null && echo $(ps -o ppid= $PPID)')
     wait_until gone "$worker"
     expect_agent_runs n1
     stop_agents

@@ -135,6 +135,7 @@ test_a_failure_loses_no_output_that_a_slow_reader_has_yet_to_take() {
     exec 3<slow
     wait_until has_lines written 600
     wait_until grep -q pipe_write "/proc/$(<pid.0)/wchan"
+    wait_until test -s pid.1
     kill "$(<pid.1)"
     wait_until gone "$(<pid.0)"
     (($(wc -l <&3) >= $(wc -l <written)))

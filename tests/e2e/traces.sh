@@ -10,17 +10,24 @@ lacks_text() { ! grep -Eq -- "$2" "$1" || fail "'$2' is in $1: $(<"$1")"; }
 
 bed local
 
+# cold_call_shows FILE REGEX ARGUMENT...: it may not, as a phase whose two ends a busy agent reads at once is left out.
+cold_call_shows() {
+    stop_agents
+    hproxy "${@:3}" 2>"$1" || fail "$(<"$1")"
+    grep -Eq -- "$2" "$1"
+}
+
 test_each_v_shows_more() {
     lines 'fanout = 7' >config
     install -D config ~/.config/hproxy/config
-    hproxy -v --kill-grace 2 n1 true 2>one
+    wait_until cold_call_shows one 'n1: command [0-9]+ ended with status 0 \(.*agent start [0-9.]+[um]?s, .*spawn .*run ' \
+        -v --kill-grace 2 n1 true
     hproxy -vv n1 true 2>two
     hproxy -v -vv n1 true 2>three
     has_text one 'fanout = 7 \(.*/hproxy/config:1\)'
     has_text one 'kill-grace = 2 \(--kill-grace\)'
     has_text one 'n1: sending command [0-9]+: .* -(tcp|ssh)-> n1'
     has_text one 'on n1: exited with status 0 after .* of CPU, .* at peak'
-    has_text one 'n1: command [0-9]+ ended with status 0 \(.*agent start [0-9.]+[um]?s, .*spawn .*run '
     lacks_text one 'lost-after'
     has_text two 'lost-after = 300s \(default\)'
     lacks_text two 'its output has ended'
@@ -189,8 +196,8 @@ test_a_trace_of_the_first_format_still_opens() {
 bed lab 1
 
 test_v_times_each_phase_of_a_real_login() {
-    hproxy -vvv n1 true 2>events
-    has_text events 'ended with status 0 \(.*resolve .*, connect .*, log in .*, agent start .*, spawn .*, run '
+    wait_until cold_call_shows events 'ended with status 0 \(.*resolve .*, connect .*, log in .*, agent start .*, spawn .*, run ' \
+        -vvv n1 true
     has_text events 'n1: trying 10\.77\.'
     has_text events 'n1: SSH-2.0-OpenSSH.* agrees on '
     has_text events 'n1: the key in .* was accepted'
