@@ -8,6 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/file.h>
+#include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/un.h>
@@ -36,16 +37,21 @@ int hp_rendezvous_make_folder(const struct hp_rendezvous *rendezvous, struct hp_
     return 0;
 }
 
+/* Commands inherit their agent's job, group and container, so each such setting has an agent of its own. */
 static uint64_t key_for(const char *job)
 {
     const char *step = getenv(HP_STEP_VARIABLE);
     struct hp_buffer cgroups = { 0 };
+    struct stat root = { 0 };
 
     hp_read_file(&cgroups, "/proc/self/cgroup");
     char *cgroup = hp_job_in_cgroups(hp_buffer_text(&cgroups));
     char *scope =
         hp_format("%s\n%s\n%s\n%s", hp_host_name(), job, cgroup ? cgroup : "", *job && step ? step : "");
-    uint64_t key = hp_hash(HP_WIRE_VERSION, scope, strlen(scope));
+    stat("/", &root);
+    const uint64_t numbers[] = { root.st_dev, root.st_ino, getegid(),
+                                 prctl(PR_GET_NO_NEW_PRIVS, 0, 0, 0, 0) == 1 };
+    uint64_t key = hp_hash(hp_hash(HP_WIRE_VERSION, scope, strlen(scope)), numbers, sizeof numbers);
     free(scope);
     free(cgroup);
     hp_buffer_free(&cgroups);

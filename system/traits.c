@@ -33,14 +33,15 @@ void hp_traits_read_own(struct hp_traits *traits)
     traits->groups[0] = getegid();
     message->groups = traits->groups;
     message->n_groups = 1 + (size_t)HP_MAX(others, 0);
-    message->umask = 022;
+    message->umask = umask(077);
+    umask(message->umask);
 }
 
 void hp_traits_read_other(struct hp_traits *traits, pid_t pid)
 {
     if (!read_limits(traits, pid))
         return;
-    traits->message.umask = (uint32_t)hp_process_status(pid, "Umask", 8, 022);
+    traits->message.umask = (uint32_t)hp_process_status(pid, "Umask", 8, traits->message.umask);
     hp_traits_read_cpus(traits, pid);
 }
 

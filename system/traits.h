@@ -17,7 +17,7 @@ struct hp_traits {
     cpu_set_t cpus[8];
 };
 
-/* This process's limits, groups and priority, with a login's usual umask and every CPU. */
+/* This process's limits, groups, priority and umask, with every CPU. */
 void hp_traits_read_own(struct hp_traits *traits);
 /* Replaces them with those of another process of this user, if they can be read. */
 void hp_traits_read_other(struct hp_traits *traits, pid_t pid);

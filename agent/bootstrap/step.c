@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 
 #include "agent/agent.h"
 #include "agent/bootstrap/greeting.h"
@@ -227,6 +228,7 @@ static _Noreturn void run_srun(const Hp__Login *order)
 
     if (home && setenv("HOME", home, 1) == 0 && hp_token_read(&token, true))
         hp_write_all(HP_CHILD_FD, token.bytes, sizeof token.bytes);
+    umask(hp_agent.traits.message.umask); /* The job's, which srun passes on. */
     hp_step_become_srun(order);
 }
 

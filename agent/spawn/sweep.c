@@ -23,16 +23,17 @@ void hp_add_children(struct hp_buffer *pids, pid_t parent)
     globfree(&lists);
 }
 
-static bool is_zombie(pid_t pid)
+/* With hidepid, /proc does not show even our own processes if they are set-id or cannot be read. */
+static bool has_ended(pid_t pid)
 {
     struct hp_buffer stat = { 0 };
 
     hp_read_file(&stat, "/proc/%d/stat", pid);
     const char *name_end = strrchr(hp_buffer_text(&stat), ')');
-    bool zombie =
-        !name_end || (strncmp(name_end, ") Z", 3) == 0 && hp_process_status(pid, "Threads", 10, 1) == 1);
+    bool ended = name_end ? strncmp(name_end, ") Z", 3) == 0 && hp_process_status(pid, "Threads", 10, 1) == 1
+                          : kill(pid, 0) < 0;
     hp_buffer_free(&stat);
-    return zombie;
+    return ended;
 }
 
 size_t hp_sweep(int signal, hp_spare *spare, const void *context)
@@ -44,7 +45,7 @@ size_t hp_sweep(int signal, hp_spare *spare, const void *context)
     for (char *rest; queue.length > 0;) {
         pid_t pid = (pid_t)strtol(hp_buffer_text(&queue), &rest, 10);
         hp_buffer_drop(&queue, pid > 0 ? (size_t)(rest - (char *)queue.bytes) : queue.length);
-        if (pid <= 0 || is_zombie(pid) || hp_process_is_named(pid, "hproxy-agent") || spare(pid, context))
+        if (pid <= 0 || has_ended(pid) || hp_process_is_named(pid, "hproxy-agent") || spare(pid, context))
             continue;
         hp_buffer_add(&found, &pid, sizeof pid);
         hp_add_children(&queue, pid);

@@ -144,6 +144,19 @@ test_a_killed_origin_takes_all_commands_along() {
     expect_agent_runs n3
 }
 
+test_hidepid_hides_no_process_from_the_clean_up_and_no_umask() {
+    as-root mount -o remount,hidepid=2 /proc
+    as-root install -m 711 /bin/sleep unreadable
+    as-root sh -c 'echo session optional pam_umask.so umask=0077 >>/etc/pam.d/sshd'
+    expect_output 0077 hproxy n1 umask
+    (umask 027 && expect_output 0027 hproxy login umask)
+
+    hproxy run n1 "echo \$\$ >$scratch/pid; exec $scratch/unreadable 600" &
+    wait_until as-root pgrep -x unreadable
+    kill $!
+    wait_until not kill -0 "$(<pid)"
+}
+
 test_a_timeout_in_mid_launch_leaves_nothing_and_starts_nothing_late() {
     echo "[[ \$HOSTNAME != n1 ]] || until test -e $scratch/enough; do sleep 0.05; done" >~/.bashrc
     hproxy up login

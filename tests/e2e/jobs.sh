@@ -69,6 +69,8 @@ calls_renew_the_login() { hproxy n3 true && (($(pgrep -cx hproxy-session) > $1))
 
 use_the_step() {
     local agent
+    umask 027
+    expect_output 0027 hproxy n2 umask
     expect_output "$(lines n1 n2 n3)" sh -c 'hproxy run @job hostname | cut -d " " -f 2 | sort'
     expect_equal "the user's own srun" n1,n2,n3 "$(timeout 20 srun hostname | sort | paste -sd,)"
     expect_output "n3 $SLURM_JOB_ID 1(x3) slurm.$SLURM_JOB_ID no task" \

@@ -57,6 +57,20 @@ test_an_agent_retires_when_its_groups_are() {
 }
 variants test_an_agent_retires_when_its_groups_are joined left
 
+test_an_agent_lends_no_login_the_setting_in_which_it_was_started() {
+    local show='id -gn; grep NoNewPrivs /proc/self/status; ls /srv' start=(hproxy n1 true)
+    as-root usermod --groups bob alice
+    case $1 in
+    group) on n1 as-user alice sg bob "${start[*]}" ;;
+    no-new-privileges) on n1 as-user alice setpriv --no-new-privs "${start[@]}" ;;
+    container) on n1 unshare --mount sh -ec 'mkdir /run/lab/root; mount -t overlay -o lowerdir=/run/lab/bin:/ overlay /run/lab/root
+        cd /run/lab/root; for folder in dev proc tmp home run etc usr; do mount --rbind /$folder $folder; done
+        mount -t tmpfs tmpfs srv; touch srv/private; exec chroot . as-user alice "$@"' - "${start[@]}" ;;
+    esac
+    expect_output "$(ssh n1 "$show")" hproxy n1 "$show"
+}
+variants test_an_agent_lends_no_login_the_setting_in_which_it_was_started group no-new-privileges container
+
 test_changed_limits_reach_new_commands() {
     local agent
     export HPROXY_LOGIN_LIFETIME=2
