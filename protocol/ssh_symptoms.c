@@ -11,7 +11,9 @@ static const struct {
     Hp__Code code;
     const char *preface;
 } symptoms[] = {
-    { "revoked", HP__CODE__KEY_CHANGED, "" },
+    { "is marked as revoked", HP__CODE__KEY_CHANGED, "" },
+    { "was revoked and you have", HP__CODE__KEY_CHANGED, "" },
+    { "revoked by file", HP__CODE__KEY_CHANGED, "" },
     { "Offending ", HP__CODE__KEY_CHANGED, "its host key has changed: " },
     { "Host key verification failed", HP__CODE__KEY_UNKNOWN, "its host key is not known: " },
     { "Permission denied", HP__CODE__DENIED, "" },

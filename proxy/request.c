@@ -161,6 +161,8 @@ void hp_request_send(const struct hp_command_line *line, bool has_stdin, uint64_
     request.force = line->force;
     request.fresh_login = line->fresh_login;
     request.extras = extras_wanted(line, request.launcher_daemon);
+    request.could_prompt =
+        line->action == HP_SSH_FORM && hp_settings_allow_ssh(settings) && hp_ssh_could_prompt(line);
     struct hp_frame frame = hp_message_frame(0, HP_MESSAGE(REQUEST, request, &request));
     if (frame.length > HP_MAX_PAYLOAD)
         hp_fatal(

@@ -9,12 +9,14 @@ static const char with_value[] = "bceilmopBDEFIJLOPQRSwW";
 static const char for_the_login[] = "46bcikmpBCFIJK";
 static const char without_effect[] = "2eq"; /* Our failures are never silent. */
 
+enum { ANY_AGENT = HP__EXTRA__EXTRA_AGENT | HP__EXTRA__EXTRA_NAMED_AGENT };
+
 /* Options that can turn on what only ssh does, and the value that turns each off. */
 static const struct {
     const char *keyword, *off;
     uint32_t extras;
 } switches[] = {
-    { "ForwardAgent", "no,false", HP__EXTRA__EXTRA_AGENT },
+    { "ForwardAgent", "no,false", ANY_AGENT },
     { "ForwardX11", "no,false", HP__EXTRA__EXTRA_X11 },
     { "RequestTTY", "no,false,auto", HP__EXTRA__EXTRA_TTY | HP__EXTRA__EXTRA_FORCED_TTY },
     { "RemoteCommand", "none", HP__EXTRA__EXTRA_REMOTE_COMMAND },
@@ -76,9 +78,10 @@ static bool take_switch(struct hp_command_line *line, const char *keyword, const
     return false;
 }
 
-static void take_keyword(struct hp_command_line *line, const char *keyword, const char *value,
+static void take_keyword(struct hp_command_line *line, const char *keyword, const struct hp_strings *values,
                          const char *whole)
 {
+    const char *value = values->count == 1 ? values->at[0] : "";
     bool yes = hp_matches_any("yes,true", value), yes_or_no = yes || hp_matches_any("no,false", value);
 
     if (strcasecmp(keyword, "BatchMode") == 0 && yes_or_no)
@@ -90,9 +93,9 @@ static void take_keyword(struct hp_command_line *line, const char *keyword, cons
     else if (strcasecmp(keyword, "ConnectTimeout") == 0 && *value >= '1' && *value <= '9')
         hp_config_choose(&line->config, "connect-timeout", value, "-o ConnectTimeout");
     else if (strcasecmp(keyword, "SendEnv") == 0)
-        hp_ssh_split_words(&line->send_env, value);
-    else if (strcasecmp(keyword, "SetEnv") == 0 && strchr(value, '='))
-        hp_ssh_split_words(&line->set_env, value);
+        hp_strings_add_all(&line->send_env, values->at, values->count);
+    else if (strcasecmp(keyword, "SetEnv") == 0 && values->count > 0 && strchr(values->at[0], '='))
+        hp_strings_add_all(&line->set_env, values->at, values->count);
     else if (strcasecmp(keyword, "User") == 0 && *value)
         hp_ssh_option_user(line, value);
     else if (hp_matches_any("ControlMaster", keyword) && !hp_matches_any("no,false,auto", value))
@@ -105,10 +108,12 @@ static void take_o(struct hp_command_line *line, const char *whole)
 {
     const char *start = whole + strspn(whole, " \t"), *value = start + strcspn(start, "= \t");
     char *keyword = hp_strndup(start, (size_t)(value - start));
+    struct hp_strings values = { 0 };
 
-    value += strspn(value, "= \t");
-    if (!take_switch(line, keyword, value, whole))
-        take_keyword(line, keyword, value, whole);
+    hp_ssh_split_words(&values, value + strspn(value, "= \t"));
+    if (!take_switch(line, keyword, values.count == 1 ? values.at[0] : "", whole))
+        take_keyword(line, keyword, &values, whole);
+    hp_strings_free(&values);
     free(keyword);
 }
 
@@ -118,7 +123,7 @@ static void take_letter(struct hp_command_line *line, char letter, const char *v
 
     switch (letter) {
     case 'a':
-        line->declined |= HP__EXTRA__EXTRA_AGENT;
+        line->declined |= ANY_AGENT;
         break;
     case 'x':
         line->declined |= HP__EXTRA__EXTRA_X11;

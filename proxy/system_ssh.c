@@ -53,11 +53,26 @@ char *hp_ssh_find(void)
 
 static uint64_t stamp_config(uint64_t stamp, const char *path, const char *folder, int depth);
 
-static uint64_t stamp_include(uint64_t stamp, const char *pattern, const char *folder, int depth)
+/* A pattern for all that an Include can mean, whatever the host. The caller frees. */
+static char *widen_tokens(const char *text)
 {
-    const char *home = getenv("HOME");
-    char *full = hp_after(pattern, "~/") ? hp_format("%s%s", home ? home : "", pattern + 1)
-                                         : hp_format("%s/%s", *pattern == '/' ? "" : folder, pattern);
+    struct hp_buffer pattern = { 0 };
+
+    for (size_t length; *text; text += length) {
+        bool is_variable = hp_after(text, "${") && strchr(text, '}'), is_token = text[0] == '%' && text[1];
+        length = is_variable ? strcspn(text, "}") + 1 : is_token ? 2 : 1;
+        char *name = is_variable ? hp_strndup(text + 2, length - 3) : NULL;
+        bool is_home = hp_after(text, "%d") || (pattern.length == 0 && hp_after(text, "~/"));
+        const char *value = name ? getenv(name) : is_home ? getenv("HOME") : is_token ? "*" : NULL;
+        hp_buffer_add(&pattern, value ? value : text, value ? strlen(value) : length);
+        free(name);
+    }
+    return hp_buffer_text(&pattern);
+}
+
+static uint64_t stamp_include(uint64_t stamp, const char *text, const char *folder, int depth)
+{
+    char *pattern = widen_tokens(text), *full = hp_format("%s/%s", *pattern == '/' ? "" : folder, pattern);
     glob_t files;
 
     if (glob(full, 0, NULL, &files) == 0) {
@@ -66,6 +81,7 @@ static uint64_t stamp_include(uint64_t stamp, const char *pattern, const char *f
         globfree(&files);
     }
     free(full);
+    free(pattern);
     return stamp;
 }
 

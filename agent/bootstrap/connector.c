@@ -23,6 +23,7 @@
 #include "protocol/ssh_symptoms.h"
 #include "protocol/trace/recorder.h"
 #include "system/os.h"
+#include "system/spawn.h"
 #include "system/talk.h"
 
 static void report(Hp__Progress *progress)
@@ -169,7 +170,41 @@ static void withhold_sent_variables(const Hp__Login *order, const Hp__Profile *p
     }
 }
 
-static _Noreturn void log_in_by_ssh(const Hp__Login *order)
+/* ssh's own ConnectTimeout may lengthen our default. A login that is meant to be brief stays so. */
+static hp_time choose_connect_timeout(const Hp__Login *order, const struct hp_settings *settings,
+                                      const struct hp_ssh_config *config)
+{
+    Hp__Progress progress = HP__PROGRESS__INIT;
+
+    progress.connect_timeout = strtol(hp_ssh_value(config, "connecttimeout"), NULL, 10) * HP_SECOND;
+    if (progress.connect_timeout <= order->connect_timeout ||
+        order->connect_timeout < settings->connect_timeout ||
+        hp_variable(order->settings, order->n_settings, "connect-timeout"))
+        return order->connect_timeout;
+    report(&progress);
+    return progress.connect_timeout;
+}
+
+/* An ssh that has become a master only by the way cannot exit while our session uses it. So where we can log
+ * in without it, we do. `argv` ends with its options. */
+static void spare_users_master(struct hp_strings *argv, const Hp__Login *order,
+                               const struct hp_ssh_config *config)
+{
+    static const int fds[] = { HP_FD_NULL, HP_FD_NULL, HP_FD_NULL, HP_FD_NULL };
+    struct hp_strings trial = { 0 };
+
+    if (!hp_after(hp_ssh_value(config, "controlmaster"), "auto") || hp_ssh_is_on(config, "controlpersist") ||
+        !hp_ssh_has_master(config))
+        return;
+    hp_strings_add_all(&trial, argv->at, argv->count);
+    hp_strings_add(&trial, "-oControlPath=none");
+    hp_strings_add_all(&trial, order->ssh_options, order->n_ssh_options);
+    hp_strings_add_all(&trial, (char *[]){ "--", order->host, "exit" }, 3);
+    if (hp_capture(trial.at, environ, fds, &(struct hp_buffer){ 0 }) == 0)
+        hp_strings_add(argv, "-oControlPath=none");
+}
+
+static _Noreturn void log_in_by_ssh(const Hp__Login *order, const struct hp_settings *settings)
 {
     struct hp_strings argv = { 0 };
     struct hp_ssh_config config;
@@ -188,6 +223,7 @@ static _Noreturn void log_in_by_ssh(const Hp__Login *order)
     report_facts(&profile, is_own_name(hp_ssh_value(&config, "hostname")) && is_plain(&config));
 
     char *command = remote_command(order);
+    hp_time connect_timeout = choose_connect_timeout(order, settings, &config);
     try_persistent_agent(&config, command, order->connect_timeout);
     hp_progress(HP__PHASE__IN_LOGIN, "logging in with the system's ssh: %s",
                 hp_libssh2_login(&config, command));
@@ -198,8 +234,9 @@ static _Noreturn void log_in_by_ssh(const Hp__Login *order)
     /* Since OpenSSH 9.5, only this tells a connection that a busy sshd has dropped from a refused account. */
     if (*hp_ssh_value(&config, "logverbose"))
         hp_strings_add(&argv, "-oLogVerbose=kex.c:kex_exchange_identification():*");
-    hp_strings_take(
-        &argv, hp_format("-oConnectTimeout=%d", (int)((order->connect_timeout + HP_SECOND - 1) / HP_SECOND)));
+    hp_strings_take(&argv,
+                    hp_format("-oConnectTimeout=%d", (int)((connect_timeout + HP_SECOND - 1) / HP_SECOND)));
+    spare_users_master(&argv, order, &config);
     hp_strings_add_all(&argv, order->ssh_options, order->n_ssh_options);
     hp_strings_add_all(&argv, (char *[]){ "--", order->host, command }, 3);
     become(&argv);
@@ -239,6 +276,6 @@ void hp_connector_main(const Hp__Login *order)
         hp_connector_fail(&error);
     if (settings.bootstrap == HP_BOOTSTRAP_SSH ||
         (settings.bootstrap == HP_BOOTSTRAP_SLURM && !hp_login_is_to_own_host(order)))
-        log_in_by_ssh(order);
+        log_in_by_ssh(order, &settings);
     log_in_by_program(order, &settings);
 }

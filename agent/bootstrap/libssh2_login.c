@@ -26,16 +26,17 @@ static const char *what_needs_ssh(const struct hp_ssh_config *config)
         "proxyjump",         "proxycommand",     "bindaddress",
         "bindinterface",     "checkhostip",      "revokedhostkeys",
         "knownhostscommand", "verifyhostkeydns", "gssapidelegatecredentials",
-        "gssapikeyexchange",
+        "gssapikeyexchange", "certificatefile",
     };
     const char *preferred = hp_ssh_value(config, "preferredauthentications");
 
     for (size_t i = 0; i < HP_COUNT(keywords); i++)
         if (hp_ssh_is_on(config, keywords[i]))
             return hp_format("the configuration has %s", keywords[i]);
-    if (hp_ssh_is_on(config, "controlpath") &&
-        access(hp_ssh_path(hp_ssh_value(config, "controlpath")), F_OK) == 0)
+    if (hp_ssh_has_master(config))
         return "it has a shared connection open";
+    if (strtol(hp_ssh_value(config, "connectionattempts"), NULL, 10) > 1)
+        return "the configuration has connectionattempts";
     if (!hp_ssh_is_on(config, "pubkeyauthentication") || (*preferred && !hp_after(preferred, "publickey")))
         return "the configuration prefers another way than a key";
     return NULL;

@@ -103,6 +103,10 @@ static void take_progress(void *context, const struct hp_frame *frame, const Hp_
         login->why_ssh = hp_strdup(progress->why_ssh);
     if (progress->phase != HP__PHASE__IN_WAIT)
         login->phase = progress->phase;
+    if (progress->connect_timeout > 0) {
+        login->connect_timeout = progress->connect_timeout;
+        hp_event_after(login->timer, login->connect_timeout);
+    }
     if (progress->failure)
         login->failure = hp_error_unpack(progress->failure);
     if (progress->profile && !login->facts)

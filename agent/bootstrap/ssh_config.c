@@ -9,21 +9,32 @@
 #include "system/os.h"
 #include "system/spawn.h"
 
-int hp_ssh_config_read(struct hp_ssh_config *config, const char *ssh, const Hp__Login *order,
-                       struct hp_error *error)
+/* Returns ssh's wait status, or -1 with errno set. */
+static int ask_ssh(struct hp_ssh_config *config, const char *ssh, const Hp__Login *order, bool with_command)
 {
     static const int fds[] = { HP_FD_NULL, HP_FD_CAPTURED, HP_FD_CAPTURED, HP_FD_INHERITED };
     struct hp_strings argv = { 0 };
     struct hp_buffer output = { 0 };
 
-    *config = (struct hp_ssh_config){ 0 };
     hp_strings_add_all(&argv, (char *[]){ (char *)ssh, "-G" }, 2);
     hp_strings_add_all(&argv, order->ssh_options, order->n_ssh_options);
-    hp_strings_add_all(&argv, (char *[]){ "--", order->host }, 2);
+    hp_strings_add_all(&argv, (char *[]){ "--", order->host, "true" }, with_command ? 3 : 2);
     int status = hp_capture(argv.at, environ, fds, &output);
+    hp_strings_free(&config->lines);
     hp_strings_split(&config->lines, hp_buffer_text(&output), "\r\n");
     hp_buffer_free(&output);
     hp_strings_free(&argv);
+    return status;
+}
+
+int hp_ssh_config_read(struct hp_ssh_config *config, const char *ssh, const Hp__Login *order,
+                       struct hp_error *error)
+{
+    *config = (struct hp_ssh_config){ 0 };
+    /* `Match sessiontype` asks whether there is a command, and `RemoteCommand` allows none. */
+    int status = ask_ssh(config, ssh, order, true);
+    if (status > 0)
+        status = ask_ssh(config, ssh, order, false);
     if (status < 0)
         return hp_fail(error, HP__CODE__LOCAL, "cannot run %s: %s", ssh, strerror(errno));
     if (status != 0 || !*hp_ssh_value(config, "hostname"))
@@ -74,6 +85,12 @@ bool hp_ssh_uses_proxy(const struct hp_ssh_config *config)
     return hp_ssh_is_on(config, "proxyjump") || hp_ssh_is_on(config, "proxycommand");
 }
 
+bool hp_ssh_has_master(const struct hp_ssh_config *config)
+{
+    return hp_ssh_is_on(config, "controlpath") &&
+           access(hp_ssh_path(hp_ssh_value(config, "controlpath")), F_OK) == 0;
+}
+
 Hp__Profile hp_ssh_profile(const struct hp_ssh_config *config)
 {
     static const struct {
@@ -101,6 +118,9 @@ Hp__Profile hp_ssh_profile(const struct hp_ssh_config *config)
     for (size_t i = 0; i < HP_COUNT(extras); i++)
         if (hp_ssh_is_on(config, extras[i].keyword))
             profile.extras |= extras[i].extra;
+    if ((profile.extras & HP__EXTRA__EXTRA_AGENT) && (strchr(hp_ssh_value(config, "forwardagent"), '/') ||
+                                                      strchr(hp_ssh_value(config, "identityagent"), '/')))
+        profile.extras |= HP__EXTRA__EXTRA_NAMED_AGENT;
     if (hp_ssh_is_on(config, "localcommand") && hp_ssh_is_on(config, "permitlocalcommand"))
         profile.extras |= HP__EXTRA__EXTRA_LOCAL_COMMAND;
     if (hp_ssh_is(config, "requesttty", "true"))

@@ -16,6 +16,7 @@ const char *hp_ssh_value(const struct hp_ssh_config *config, const char *keyword
 struct hp_strings hp_ssh_values(const struct hp_ssh_config *config, const char *keyword);
 bool hp_ssh_is(const struct hp_ssh_config *config, const char *keyword, const char *value);
 bool hp_ssh_is_on(const struct hp_ssh_config *config, const char *keyword); /* Set, and not to no or none. */
+bool hp_ssh_has_master(const struct hp_ssh_config *config); /* A shared connection that is open. */
 bool hp_ssh_uses_proxy(const struct hp_ssh_config *config);
 Hp__Profile hp_ssh_profile(const struct hp_ssh_config *config);
 

@@ -3,7 +3,7 @@
 
 #include "protocol/origin/private.h"
 
-#define NO_AGENT_REMEMBERED (60 * HP_SECOND)
+#define VERDICTS_LAST (60 * HP_SECOND)
 
 static hp_time age_of(const struct hp_name *name)
 {
@@ -29,15 +29,25 @@ static void renew_in_time(struct hp_name *name)
     name->login = hp_login_new(name->origin, name, NULL);
 }
 
+static bool has_verdict(const struct hp_name *name)
+{
+    return name->no_agent.code != HP__CODE__NONE || name->denied.code != HP__CODE__NONE;
+}
+
+static void forget_verdicts(struct hp_name *name)
+{
+    name->no_agent = name->denied = (struct hp_error){ 0 };
+}
+
 static void advance(void *item)
 {
     struct hp_name *name = item;
 
-    if (name->no_agent.code != HP__CODE__NONE && hp_timer_reached(&name->timer, name->no_agent_until))
-        name->no_agent = (struct hp_error){ 0 };
+    if (has_verdict(name) && hp_timer_reached(&name->timer, name->verdicts_until))
+        forget_verdicts(name);
     if (name->member)
         renew_in_time(name);
-    else if (name->runs.count == 0 && name->no_agent.code == HP__CODE__NONE)
+    else if (name->runs.count == 0 && !has_verdict(name))
         hp_name_free(name);
 }
 
@@ -58,7 +68,7 @@ struct hp_name *hp_name_find(struct hp_origin *origin, const char *host, struct 
         hp_list_append(&origin->names, &name->entry, name);
     }
     if (caller->request->kind == HP__REQUEST__KIND__UP) /* The user may have just installed it. */
-        name->no_agent = (struct hp_error){ 0 };
+        forget_verdicts(name);
     if (caller->request->fresh_login && !name->login) {
         hp_caller_set(&name->caller, caller);
         name->login = hp_login_new(origin, name, NULL);
@@ -86,6 +96,7 @@ void hp_name_bind(struct hp_name *name, struct hp_member *member, const Hp__Answ
     name->member = member;
     name->logged_in_at = name->origin->node->clock - answer->age;
     name->expired = false;
+    name->denied = (struct hp_error){ 0 };
     hp_list_append(&member->names, &name->in_member, name);
     wake_runs(name);
 }
@@ -100,9 +111,11 @@ void hp_name_unbind(struct hp_name *name)
 void hp_name_login_failed(struct hp_name *name, const struct hp_caller *caller, const struct hp_error *error)
 {
     name->used = false;
+    if (error->code == HP__CODE__DENIED && caller->request->could_prompt)
+        name->denied = *error;
+    name->verdicts_until = hp_now(name->origin) + VERDICTS_LAST;
     if (error->code == HP__CODE__NO_AGENT) {
         name->no_agent = *error;
-        name->no_agent_until = hp_now(name->origin) + NO_AGENT_REMEMBERED;
     } else {
         /* A caller with other credentials, or more patience, gets a try of its own. */
         HP_EACH (struct hp_run, run, &name->runs, in_name)

@@ -116,7 +116,9 @@ struct hp_name {
     Hp__Phase phase;      /* Of its login. */
     bool expired, used;
     struct hp_error no_agent;
-    hp_time no_agent_until;
+    struct hp_error
+        denied; /* sshd holds each refusal against the whole host, so those who can prompt skip it. */
+    hp_time verdicts_until;
 };
 
 enum hp_run_state { HP_RUN_WAITING, HP_RUN_SENT, HP_RUN_STARTED, HP_RUN_HELD };

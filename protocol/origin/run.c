@@ -132,6 +132,10 @@ static void find_member(struct hp_run *run)
         no_agent(run);
         return;
     }
+    if (name->denied.code != HP__CODE__NONE && hp_run_request(run)->could_prompt && !run->call->input_open) {
+        hp_run_fail(run, &name->denied);
+        return;
+    }
     struct hp_member *member = hp_name_resolve(name, run->call->caller);
     if (member && name->profile && (name->profile->extras & hp_run_request(run)->extras) &&
         !run->call->input_open)

@@ -179,6 +179,46 @@ test_an_ssh_agent_that_hangs_up_leaves_the_key_files() {
 }
 variants test_an_ssh_agent_that_hangs_up_leaves_the_key_files 0 5
 
+test_the_users_own_ssh_can_exit_though_it_is_a_master() {
+    ssh_config 'ControlMaster auto' 'ControlPath ~/master'
+    ssh n1 "until test -e $scratch/enough; do sleep 0.05; done" &
+    wait_until test -S ~/master
+    [[ $1 == spared ]] || rm ~/.ssh/authorized_keys
+    expect_agent_runs n1
+    touch enough
+    [[ $1 == spared ]] || stop_agents
+    wait_until gone $!
+}
+variants test_the_users_own_ssh_can_exit_though_it_is_a_master spared needed
+
+test_connection_attempts_wait_for_a_late_sshd() {
+    stop-sshd n1
+    hproxy -v -o ConnectionAttempts=30 n1 true 2>events &
+    wait_until grep -qs "system's ssh" events
+    start-sshd n1
+    wait $!
+}
+
+test_a_longer_connect_timeout_in_sshs_configuration_holds() {
+    ssh_config 'ConnectTimeout 17'
+    firewall n1 'tcp dport 22 drop'
+    expect_failure 'within 0.2 s' hproxy --connect-timeout 200ms n1 true
+    expect_failure 'within 17 s' hproxy n1 true
+}
+
+test_a_quoted_user_is_read_as_ssh_reads_it() {
+    expect_output alice hproxy run -o 'User="alice"' n1 whoami
+}
+
+test_an_ssh_agent_that_the_configuration_names_is_forwarded() {
+    start_ssh_agent socket
+    ssh-add -q
+    ssh_config 'ForwardAgent yes' "IdentityAgent $SSH_AUTH_SOCK"
+    unset SSH_AUTH_SOCK
+    hproxy n1 ssh-add -l
+    expect_agent_runs -a n1
+}
+
 test_a_key_given_by_a_relative_path_works() {
     use_key key -t ed25519
     expect_agent_runs -i key n1

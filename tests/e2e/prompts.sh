@@ -51,6 +51,21 @@ test_a_person_is_asked_by_ssh() {
     grep -q 'on n1' screen
 }
 
+test_a_refused_key_is_not_offered_again_for_each_password() {
+    need_answer password
+    lines '#!/bin/sh' 'exit 1' >askpass && chmod +x askpass
+    export SSH_ASKPASS=$scratch/askpass SSH_ASKPASS_REQUIRE=force
+    capture hproxy -v n1 true
+    expect_stderr_match 'sshd answers.*handing over to ssh'
+    capture hproxy -v n1 true
+    expect_stderr_match 'handing over to ssh'
+    not grep 'sshd answers' err
+
+    start-sshd n1
+    expect_agent_runs -o BatchMode=yes n1
+    expect_agent_runs n1
+}
+
 bed lab 2
 
 # BatchMode does not reach the ssh that logs in to the jump host.
