@@ -22,7 +22,7 @@ struct hp_link {
 
     uint64_t sent, received;
     bool distrusted, timed, delivering, freed;
-    hp_time heard_at, answered_at, last_word;
+    hp_time heard_at, answered_at, beat_at, last_word;
 };
 
 struct hp_link *hp_link_new(const struct hp_link_owner *callbacks, void *owner)
@@ -117,9 +117,12 @@ static Hp__Report__Health judge(struct hp_link *link, hp_time now)
         hp_link_reset_clock(link, now);
     if (hp_link_quiet_for(link, now) >= HP_QUIET_AFTER) {
         bool answers = link->carrier && link->carrier_callbacks->kernel_answers(link->carrier);
-        health = answers ? HP__REPORT__HEALTH__STALLED : HP__REPORT__HEALTH__SILENT;
-        if (answers) /* What it has acknowledged is the last beat. */
+        if (!answers) {
+            health = HP__REPORT__HEALTH__SILENT;
+        } else if (link->beat_at > link->heard_at) { /* Else its kernel has had nothing to acknowledge. */
+            health = HP__REPORT__HEALTH__STALLED;
             link->answered_at = now - HP_BEAT_INTERVAL;
+        }
     }
 
     hp_buffer_shrink(&link->inbox);
@@ -128,8 +131,9 @@ static Hp__Report__Health judge(struct hp_link *link, hp_time now)
     return health;
 }
 
-static void send_beat(struct hp_link *link, hp_time word)
+static void send_beat(struct hp_link *link, hp_time now, hp_time word)
 {
+    link->beat_at = now;
     if (link->control.frames.length > 0)
         return;
     hp_link_send(link, &(struct hp_frame){ .type = HP_FRAME_BEAT, .offset = (uint64_t)word }, NULL);
@@ -140,7 +144,7 @@ Hp__Report__Health hp_link_beat(struct hp_link *link, hp_time now)
 {
     Hp__Report__Health health = judge(link, now);
 
-    send_beat(link, 0);
+    send_beat(link, now, 0);
     return health;
 }
 
@@ -150,7 +154,7 @@ Hp__Report__Health hp_link_listen(struct hp_link *link, hp_time now, hp_time wor
 
     if (word != 0 || link->last_word != 0 ||
         hp_link_quiet_for(link, now) >= HP_QUIET_AFTER - HP_BEAT_INTERVAL)
-        send_beat(link, word);
+        send_beat(link, now, word);
     return health;
 }
 

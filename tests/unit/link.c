@@ -150,6 +150,20 @@ TEST(a_quiet_peer_is_stalled_or_silent_as_its_kernel_says)
     hp_link_free(link);
 }
 
+TEST(a_late_parent_calls_no_child_stalled_whose_kernel_it_has_not_tested)
+{
+    static const struct hp_link_carrier carrier = { ignore, ignore, read_flag };
+    struct hp_link *link = hp_link_new(NULL, NULL);
+    bool kernel_answers = true;
+
+    hp_link_carry(link, &carrier, &kernel_answers);
+    hp_link_reset_clock(link, 0);
+    assert_int_equal(hp_link_listen(link, HP_BEAT_INTERVAL - 1, 0), HP__REPORT__HEALTH__WELL);
+    assert_int_equal(hp_link_listen(link, HP_QUIET_AFTER, 0), HP__REPORT__HEALTH__WELL);
+    assert_int_equal(hp_link_listen(link, HP_QUIET_AFTER + HP_BEAT_INTERVAL, 0), HP__REPORT__HEALTH__STALLED);
+    hp_link_free(link);
+}
+
 TEST(a_parent_beats_only_to_tell_of_a_cut_or_to_test_a_quiet_child)
 {
     static const struct {
@@ -181,6 +195,7 @@ int main(void)
         cmocka_unit_test(control_waits_for_no_more_than_a_chunk_of_data),
         cmocka_unit_test(equal_frames_cross_a_link_once),
         cmocka_unit_test(a_quiet_peer_is_stalled_or_silent_as_its_kernel_says),
+        cmocka_unit_test(a_late_parent_calls_no_child_stalled_whose_kernel_it_has_not_tested),
         cmocka_unit_test(a_parent_beats_only_to_tell_of_a_cut_or_to_test_a_quiet_child),
     };
 
