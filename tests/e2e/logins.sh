@@ -181,7 +181,7 @@ variants test_an_ssh_agent_that_hangs_up_leaves_the_key_files 0 5
 
 test_the_users_own_ssh_can_exit_though_it_is_a_master() {
     ssh_config 'ControlMaster auto' 'ControlPath ~/master'
-    ssh n1 "until test -e $scratch/enough; do sleep 0.05; done" &
+    ssh n1 'until test -e scratch/enough; do sleep 0.05; done' &
     wait_until test -S ~/master
     [[ $1 == spared ]] || rm ~/.ssh/authorized_keys
     expect_agent_runs n1

@@ -13,6 +13,16 @@ truth_of() {
         "$(awk '/^VmRSS/ { print $2 * 1024 } /^Cpus_allowed_list/ { print $2 }' "/proc/$pid/status" | xargs)"
 }
 
+# ps_agrees_with_proc NAME. Even a stopped process may lose pages between the two looks.
+ps_agrees_with_proc() {
+    local host pid
+    for host in login n1 n2; do
+        for pid in $(pids $host "$1"); do truth_of $host "$pid"; done
+    done | sort >truth
+    seen '.[] | .host as $host | .commands[].processes[] | select(.rank)
+        | "\($host) \(.pid) \(.rank) \(.state) \(.cpu_time * 100 | round) \(.memory) \(.cpus)"' | sort | diff truth -
+}
+
 hasty_ps_shows_n1() {
     capture hproxy ps --wait 200ms
     grep -q '^n1 .* sleep 600$' out
@@ -23,20 +33,16 @@ states_are() { [[ $(seen '.[].commands[].processes | sort_by(.rank)[] | select(.
 bed lab 2
 
 test_ps_agrees_with_proc_on_every_rank_of_an_mpi_job() {
-    local name=hello.$1 host pid
+    local name=hello.$1 pid
     need_launcher "$1"
     mpi-job "$1" hproxy login,n1,n2 6 hello 600 >job &
     wait_until awk 'END { exit NR < 6 }' job
-    for host in login n1 n2; do
-        for pid in $(pids $host "$name"); do
-            taskset -cp "$(grep -om 1 '^Cpus_allowed_list:\s*[0-9]*' /proc/self/status | cut -f 2)" "$pid" >/dev/null
-            kill -STOP "$pid"
-            truth_of $host "$pid"
-        done
-    done | sort >truth
+    for pid in $(pgrep -x "$name"); do
+        taskset -cp "$(grep -om 1 '^Cpus_allowed_list:\s*[0-9]*' /proc/self/status | cut -f 2)" "$pid" >/dev/null
+        kill -STOP "$pid"
+    done
+    wait_until ps_agrees_with_proc "$name"
     expect_equal ranks "$(seq 0 5)" "$(cut -d ' ' -f 3 truth | sort)"
-    expect_equal 'what ps sees' "$(<truth)" "$(seen '.[] | .host as $host | .commands[].processes[] | select(.rank)
-        | "\($host) \(.pid) \(.rank) \(.state) \(.cpu_time * 100 | round) \(.memory) \(.cpus)"' | sort)"
     expect_equal 'ids of the job' 1 "$(seen '[.[].commands[].id] | unique | length')"
     capture hproxy ps "${patient[@]}"
     expect_equal 'rows of ranks' 6 "$(grep -cE "^\w+ +[0-9]+ +[0-5] stopped .* \[stopped\] \[shared core\] .*$name 600$" out)"

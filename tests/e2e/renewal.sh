@@ -67,7 +67,7 @@ test_an_agent_lends_no_login_the_setting_in_which_it_was_started() {
         cd /run/lab/root; for folder in dev proc tmp home run etc usr; do mount --rbind /$folder $folder; done
         mount -t tmpfs tmpfs srv; touch srv/private; exec chroot . as-user alice "$@"' - "${start[@]}" ;;
     esac
-    expect_output "$(ssh n1 "$show")" hproxy n1 "$show"
+    expect_output "$(ssh n1 sh <<<"$show")" hproxy n1 "$show"
 }
 variants test_an_agent_lends_no_login_the_setting_in_which_it_was_started group no-new-privileges container
 
