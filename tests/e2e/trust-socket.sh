@@ -5,7 +5,7 @@
 readonly alices=/tmp/hproxy-61001 bobs=/tmp/hproxy-61002
 
 # The socket at which callers look for an agent. Those with a suffix lead to one particular agent.
-socket_in() { find "$1" -type s ! -name '*.*' -printf %f; }
+socket_in() { as-root find "$1" -type s ! -name '*.*' -printf %f; }
 
 bed lab 0
 
@@ -29,14 +29,16 @@ test_a_folder_that_is_not_private_is_not_used() {
 variants test_a_folder_that_is_not_private_is_not_used anothers open link
 
 test_another_user_who_reaches_the_socket_gets_nothing() {
-    local socket
+    local socket his
     hproxy login true
-    socket=$(socket_in $alices)
+    as-user bob hproxy login true
+    socket=$(socket_in $alices) his=$(socket_in $bobs)
+    as-user bob hproxy down
+    wait_until not pgrep -u bob hproxy
     # Through a relay of his own, bob's hproxy passes its checks, and speaks to alice's agent.
     chmod 777 $alices "$alices/$socket"
-    as-user bob mkdir -m 700 $bobs
-    as-user bob socat "UNIX-LISTEN:$bobs/$socket,fork" "UNIX-CONNECT:$alices/$socket" &
-    wait_until as-root test -S "$bobs/$socket"
+    as-user bob socat "UNIX-LISTEN:$bobs/$his,fork" "UNIX-CONNECT:$alices/$socket" &
+    wait_until as-root test -S "$bobs/$his"
     capture as-user bob hproxy login id -un
     chmod 700 $alices
     expect_status 255
