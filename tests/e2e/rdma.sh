@@ -46,11 +46,19 @@ finish_stream() {
 
 bed guest 4 120
 
-test_a_tree_two_deep_runs_over_rdma() {
-    local origin deep before node
-    export HPROXY_FANOUT=2 HPROXY_PORT_RANGE=50000-50009
-    hproxy up '10.77.0.[2-4]'
+# A relay that a starved guest holds up for seconds loses its child to the origin, and the tree stays flat.
+grows_two_deep() {
+    local node
+    stop_agents
+    hproxy up '10.77.0.[2-4]' || fail 'up has failed'
     for node in 2 3 4; do wait_until link_is 10.77.0.$node rdma; done
+    tree_has 'any(.hosts[]; .depth == 2)'
+}
+
+test_a_tree_two_deep_runs_over_rdma() {
+    local origin deep before
+    export HPROXY_FANOUT=2 HPROXY_PORT_RANGE=50000-50009
+    patience=60 wait_until grows_two_deep
     read -r origin deep < <(tree '"\(.pid) \(.hosts[] | select(.depth == 2 and .no_rdma == null).host)"')
     expect_match "a port apart from TCP's" "src-addr $deep:50009 " "$(as-root rdma resource show cm_id state LISTEN)"
     drop_packets 'ip protocol tcp'
