@@ -102,7 +102,7 @@ test_a_written_file_puts_ranks_where_hproxy_would() {
     esac
     "${mpirun[@]}" sh -c 'echo ${PMI_RANK:-$OMPI_COMM_WORLD_RANK} $(hostname) '"\$($print_cpus)" >places &
     # After so short a program, Open MPI 5's mpirun hangs now and then, under ssh too.
-    wait_until awk 'END { exit NR < 4 }' places
+    if [[ $1 == openmpi5 ]]; then wait_until awk 'END { exit NR < 4 }' places; else wait $!; fi
     expect_equal places "$(lines "0 n1 $(cpus_of core:0)" "1 n2 $(cpus_of core:0)" "2 n1 $(cpus_of core:1)" \
         "3 n2 $(cpus_of core:1)")" "$(sort places)"
 }
