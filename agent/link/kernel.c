@@ -3,6 +3,7 @@
 #include <arpa/inet.h>
 #include <linux/inet_diag.h>
 #include <linux/netlink.h>
+#include <linux/rtnetlink.h>
 #include <linux/sock_diag.h>
 #include <netinet/tcp.h>
 #include <stdlib.h>
@@ -12,13 +13,24 @@
 #include "protocol/frame.h"
 #include "system/os.h"
 
+enum { NEXT_PROBE_WITHIN_MS = 2000 };
+
+/* A stopped reader's window closes, and we probe it ever more slowly. Its kernel answers at most twice a
+ * second (tcp_invalid_ratelimit), so an early probe goes unanswered. */
+static bool is_answered(const struct tcp_info *info)
+{
+    bool probed_too_soon = info->tcpi_probes == 1 && info->tcpi_last_ack_recv < NEXT_PROBE_WITHIN_MS;
+
+    return info->tcpi_retransmits == 0 && (info->tcpi_probes == 0 || probed_too_soon);
+}
+
 bool hp_kernel_answers(int tcp_socket)
 {
     struct tcp_info info;
     socklen_t size = sizeof info;
 
     return getsockopt(tcp_socket, IPPROTO_TCP, TCP_INFO, &info, &size) == 0 &&
-           info.tcpi_state == TCP_ESTABLISHED && info.tcpi_retransmits == 0 && info.tcpi_probes == 0;
+           info.tcpi_state == TCP_ESTABLISHED && is_answered(&info);
 }
 
 static bool describe_socket(struct inet_diag_req_v2 *query, const char *ssh_connection, bool as_client)
@@ -49,21 +61,27 @@ bool hp_kernel_answers_ssh(const char *ssh_connection, bool as_client)
                     .nlmsg_type = SOCK_DIAG_BY_FAMILY,
                     .nlmsg_flags = NLM_F_REQUEST },
         .query = { .sdiag_protocol = IPPROTO_TCP,
+                   .idiag_ext = 1 << (INET_DIAG_INFO - 1),
                    .idiag_states = ~0U,
                    .id.idiag_cookie = { INET_DIAG_NOCOOKIE, INET_DIAG_NOCOOKIE } },
     };
     struct {
         struct nlmsghdr header;
         struct inet_diag_msg socket;
-    } reply;
+        struct rtattr attributes[256];
+    } reply = { 0 };
+    struct tcp_info info = { 0 };
     int fd = socket(AF_NETLINK, SOCK_DGRAM | SOCK_CLOEXEC | SOCK_NONBLOCK, NETLINK_SOCK_DIAG);
 
     bool found = fd >= 0 && describe_socket(&request.query, ssh_connection, as_client) &&
-                 send(fd, &request, sizeof request, 0) > 0 &&
-                 recv(fd, &reply, sizeof reply, 0) == sizeof reply &&
+                 send(fd, &request, sizeof request, 0) > 0 && recv(fd, &reply, sizeof reply, 0) > 0 &&
                  reply.header.nlmsg_type == SOCK_DIAG_BY_FAMILY;
     hp_close(&fd);
-    return !found || reply.socket.idiag_retrans == 0;
+    size_t left = found ? sizeof reply.attributes : 0;
+    for (struct rtattr *at = reply.attributes; RTA_OK(at, left); at = RTA_NEXT(at, left))
+        if (at->rta_type == INET_DIAG_INFO)
+            memcpy(&info, RTA_DATA(at), HP_MIN(RTA_PAYLOAD(at), sizeof info));
+    return is_answered(&info);
 }
 
 void hp_tune_socket(int tcp_socket)

@@ -122,6 +122,7 @@ struct hp_name {
 };
 
 enum hp_run_state { HP_RUN_WAITING, HP_RUN_SENT, HP_RUN_STARTED, HP_RUN_HELD };
+enum hp_notice { HP_ANSWERS, HP_SUSPECT, HP_STALLED };
 
 struct hp_run {
     uint64_t id;
@@ -136,7 +137,8 @@ struct hp_run {
     hp_time began_at, waiting_since, stop_by;
     uint64_t attempt, ticket, session;
     unsigned late_starts, new_agents;
-    bool start_due, through_ssh, noticed, input_closed;
+    bool start_due, through_ssh, input_closed;
+    enum hp_notice notice; /* What its caller was last told of the host. */
 
     Hp__Phase phase;
     hp_time phase_since, phases[HP_PHASES]; /* On the clock. */

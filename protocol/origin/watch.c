@@ -42,17 +42,18 @@ void hp_watch_suspect(struct hp_run *run)
     const struct hp_member *member = run->member;
     hp_time after = HP_MAX(hp_run_settings(run)->suspect_after,
                            hp_run_request(run)->ssh_form ? SSH_FORM_SPEAKS_AFTER : 0);
+    enum hp_notice due = member->reachable                      ? HP_ANSWERS
+                         : member->stalled && member->own_fault ? HP_STALLED
+                                                                : HP_SUSPECT;
 
-    if (member->reachable && run->noticed) {
-        run->noticed = false;
-        notify(run, "answers again");
-    }
-    if (member->reachable || !member->welcomed || run->noticed ||
-        !hp_timer_reached(&run->timer, hp_reach_suspect_at(member, after)))
+    if (due == run->notice || !member->welcomed ||
+        (due != HP_ANSWERS && !hp_timer_reached(&run->timer, hp_reach_suspect_at(member, after))))
         return;
-    run->noticed = true;
+    run->notice = due;
     double silent = hp_seconds(hp_now(run->call->origin) - member->silent_since);
-    if (member->stalled && member->own_fault)
+    if (due == HP_ANSWERS)
+        notify(run, "answers again");
+    else if (due == HP_STALLED)
         notify(run, "is stalled: silent for %.0f s, though its kernel answers; waiting", silent);
     else
         notify(run, "is suspect: silent for %.0f s; waiting up to %g s", silent,

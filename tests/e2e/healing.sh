@@ -126,6 +126,20 @@ test_a_killed_ssh_session_is_replaced() {
 }
 variants test_a_killed_ssh_session_is_replaced tcp ssh
 
+# Whether the call will wait for ever depends on which of the two it is.
+test_the_caller_is_told_when_a_stalled_host_becomes_suspect() {
+    begin_counting 1
+    freeze n1
+    wait_for_line job 'n1 is stalled'
+    cut-link n1
+    patience=40 wait_for_line job 'n1 is suspect'
+    thaw n1 && mend n1
+    touch enough
+    finish job
+    expect_status 0
+    cmp n1.sent out
+}
+
 test_a_signal_sent_during_a_cut_arrives_afterwards() {
     begin call hproxy run n1 "trap 'exit 9' USR1; echo ready; sleep 100 &>/dev/null & wait"
     wait_until test -s call.out
