@@ -10,6 +10,8 @@ struct hp_conduit_user {
     void (*received)(void *user, const uint8_t *bytes, size_t length); /* May close the conduit. */
     void (*has_room)(void *user);                                      /* May not. */
     void (*ended)(void *user, const struct hp_error *error);           /* Must. */
+    /* Asked by sockets only: where the next bytes would save the user a copy, or NULL. */
+    uint8_t *(*place_for)(void *user, size_t length);
 };
 
 struct hp_conduit;

@@ -14,7 +14,7 @@ struct hp_connection {
     struct hp_conduit *conduit;
     struct hp_entry in_unflushed, in_freed;
     struct hp_link *link;
-    bool waits_for_room, freed;
+    bool waits_for_room, reads_in_place, freed;
 
     SSL *tls;
     struct hp_tls_wire wire;
@@ -180,13 +180,25 @@ static bool unseal(struct hp_connection *connection)
     return true;
 }
 
+/* Only a stream is worth that much room: an inbox that has grown to hold its frames. */
+static uint8_t *place_for(void *item, size_t length)
+{
+    struct hp_connection *connection = item;
+    struct hp_buffer *inbox = connection->tls ? NULL : hp_link_inbox(connection->link);
+
+    connection->reads_in_place = inbox && inbox->capacity >= HP_CHUNK;
+    return connection->reads_in_place ? hp_buffer_reserve(inbox, length) : NULL;
+}
+
 static void on_bytes(void *item, const uint8_t *bytes, size_t length)
 {
     struct hp_connection *connection = item;
     hp_time now = hp_agent_now();
 
     connection->wire.in = (struct hp_reader){ .at = bytes, .left = length };
-    if (!connection->tls)
+    if (connection->reads_in_place)
+        hp_link_inbox(connection->link)->length += length;
+    else if (!connection->tls)
         hp_buffer_add(hp_link_inbox(connection->link), bytes, length);
     else if ((!connection->link && !shake_hands(connection)) || !unseal(connection))
         return;
@@ -200,7 +212,7 @@ void hp_connection_read(struct hp_connection *connection)
 
 struct hp_connection *hp_connection_over(struct hp_conduit *conduit)
 {
-    static const struct hp_conduit_user callbacks = { on_bytes, on_room, on_end };
+    static const struct hp_conduit_user callbacks = { on_bytes, on_room, on_end, place_for };
     struct hp_connection *connection = hp_alloc(sizeof *connection);
 
     connection->conduit = conduit;

@@ -67,9 +67,11 @@ static void end(struct hp_conduit *conduit, int cause)
 
 void hp_socket_read(struct hp_conduit *conduit)
 {
-    static uint8_t bytes[2 * HP_CHUNK];
+    static uint8_t anywhere[2 * HP_CHUNK];
     const struct socket *socket = socket_of(conduit);
-    ssize_t got = recv(socket->fd, bytes, sizeof bytes, MSG_DONTWAIT);
+    uint8_t *place = conduit->callbacks->place_for(conduit->user, sizeof anywhere);
+    uint8_t *bytes = place ? place : anywhere;
+    ssize_t got = recv(socket->fd, bytes, sizeof anywhere, MSG_DONTWAIT);
 
     if (got > 0)
         conduit->callbacks->received(conduit->user, bytes, (size_t)got);

@@ -7,8 +7,21 @@
 
 #include "protocol/base/memory.h"
 
+enum { LARGE = 64 << 10, CACHE_LINE = 64 };
+
+/* malloc puts a large block 16 bytes past the start of a page. On AMD's Zen 3 and 4, the kernel fills such a
+ * block from a pipe or file five times more slowly. */
+static uint8_t *block_new(size_t size)
+{
+    void *block = NULL;
+
+    return hp_allocated(posix_memalign(&block, size >= LARGE ? CACHE_LINE : sizeof block, size) ? NULL
+                                                                                                : block);
+}
+
 uint8_t *hp_buffer_reserve(struct hp_buffer *buffer, size_t length)
 {
+    uint8_t *old_block = buffer->block;
     size_t dropped = buffer->block ? (size_t)(buffer->bytes - buffer->block) : 0;
 
     if (buffer->block && dropped + buffer->length + length <= buffer->capacity)
@@ -18,10 +31,12 @@ uint8_t *hp_buffer_reserve(struct hp_buffer *buffer, size_t length)
     size_t wanted = HP_MAX(3 * buffer->length + length, 256);
     if (!buffer->block || wanted > buffer->capacity) {
         buffer->capacity = HP_MAX(wanted, buffer->capacity + buffer->capacity / 2);
-        buffer->block = hp_realloc(buffer->block, buffer->capacity);
+        buffer->block = block_new(buffer->capacity);
     }
-    if (dropped > 0)
-        memmove(buffer->block, buffer->block + dropped, buffer->length);
+    if (buffer->length > 0)
+        memmove(buffer->block, buffer->bytes, buffer->length);
+    if (old_block != buffer->block)
+        free(old_block);
     buffer->bytes = buffer->block;
     return buffer->bytes + buffer->length;
 }

@@ -59,8 +59,10 @@ static bool write_agent(struct hp_call *call)
 
     for (const uint8_t *bytes; (bytes = hp_link_output(call->agent, &length), length > 0);) {
         ssize_t sent = send(call->fd, bytes, length, MSG_DONTWAIT | MSG_NOSIGNAL);
-        if (sent < 0 && errno == EAGAIN)
+        if (sent < 0 && errno == EAGAIN) { /* A stream, which deserves fewer, larger transfers. */
+            setsockopt(call->fd, SOL_SOCKET, SO_SNDBUF, &(int){ HP_INPUT_WINDOW / 2 }, sizeof(int));
             return true;
+        }
         call->unsent |= sent < 0;
         hp_link_sent(call->agent, sent < 0 ? length : (size_t)sent);
     }

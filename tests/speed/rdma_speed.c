@@ -66,7 +66,7 @@ static void on_end(void *unused, const struct hp_error *error)
 
 static void use(struct hp_conduit *conduit)
 {
-    static const struct hp_conduit_user callbacks = { on_bytes, send_more, on_end };
+    static const struct hp_conduit_user callbacks = { on_bytes, send_more, on_end, NULL };
 
     self.conduit = conduit;
     conduit->callbacks = &callbacks;
