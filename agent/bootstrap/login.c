@@ -91,6 +91,12 @@ static bool receive(struct login *login, size_t which, struct hp_buffer *buffer)
     return got == READ_SIZE;
 }
 
+/* The phases that connect-timeout bounds. What comes before, such as ssh's `Match exec`, may be slow. */
+static bool is_connecting(Hp__Phase phase)
+{
+    return phase == HP__PHASE__IN_RESOLVE || phase == HP__PHASE__IN_CONNECT;
+}
+
 static void take_progress(void *context, const struct hp_frame *frame, const Hp__Message *message)
 {
     struct login *login = context;
@@ -101,12 +107,12 @@ static void take_progress(void *context, const struct hp_frame *frame, const Hp_
         hp_downlink_note(login->downlink, progress->phase, progress->level, progress->text);
     if (*progress->why_ssh && !login->why_ssh)
         login->why_ssh = hp_strdup(progress->why_ssh);
+    if (progress->connect_timeout > 0)
+        login->connect_timeout = progress->connect_timeout;
+    if (progress->connect_timeout > 0 || (is_connecting(progress->phase) && !is_connecting(login->phase)))
+        hp_event_after(login->timer, login->connect_timeout);
     if (progress->phase != HP__PHASE__IN_WAIT)
         login->phase = progress->phase;
-    if (progress->connect_timeout > 0) {
-        login->connect_timeout = progress->connect_timeout;
-        hp_event_after(login->timer, login->connect_timeout);
-    }
     if (progress->failure)
         login->failure = hp_error_unpack(progress->failure);
     if (progress->profile && !login->facts)
@@ -225,9 +231,9 @@ static void on_timer(int fd, short what, void *item)
         return;
     }
     read_progress(login);
-    bool resolving = login->phase == HP__PHASE__IN_RESOLVE;
-    if (!resolving && login->phase != HP__PHASE__IN_CONNECT)
+    if (!is_connecting(login->phase) || event_pending(login->timer, EV_TIMEOUT, NULL))
         return;
+    bool resolving = login->phase == HP__PHASE__IN_RESOLVE;
     hp_fail(&error, resolving ? HP__CODE__RESOLVE : HP__CODE__CONNECT, "no answer from %s within %g s",
             resolving ? "the resolver" : "sshd", hp_seconds(login->connect_timeout));
     fail(login, &error);
@@ -265,7 +271,6 @@ static int connect_to_host(struct login *login, const Hp__Login *order, struct h
     if (start_connector(login, order) < 0)
         return hp_fail(error, HP__CODE__LOCAL, "cannot start a login: %s", strerror(errno));
     hp_write_all(event_get_fd(login->sockets[CHANNEL]), HP_SHELL_PROBE, strlen(HP_SHELL_PROBE));
-    hp_event_after(login->timer, login->connect_timeout);
     return 0;
 }
 

@@ -14,7 +14,10 @@ bed lab 3
 test_one_bad_host_is_named_and_the_others_are_served() {
     local cause
     hproxy up n1,n3
-    export HPROXY_CONNECT_TIMEOUT=2 HPROXY_START_TIMEOUT=3
+    case $1 in
+    firewalled | silent | overloaded) export HPROXY_CONNECT_TIMEOUT=2 ;;
+    hanging) export HPROXY_START_TIMEOUT=3 ;;
+    esac
     case $1 in
     unknown) as-root sed -i '/ n2$/d' /etc/hosts && cause='cannot resolve n2' ;;
     refusing) stop-sshd n2 && cause='cannot connect to n2: .*refused' ;;

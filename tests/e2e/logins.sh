@@ -182,12 +182,13 @@ variants test_an_ssh_agent_that_hangs_up_leaves_the_key_files 0 5
 test_the_users_own_ssh_can_exit_though_it_is_a_master() {
     ssh_config 'ControlMaster auto' 'ControlPath ~/master'
     ssh n1 'until test -e scratch/enough; do sleep 0.05; done' &
+    local master=$!
     wait_until test -S ~/master
     [[ $1 == spared ]] || rm ~/.ssh/authorized_keys
     expect_agent_runs n1
     touch enough
     [[ $1 == spared ]] || stop_agents
-    wait_until gone $!
+    wait_until gone $master
 }
 variants test_the_users_own_ssh_can_exit_though_it_is_a_master spared needed
 
@@ -204,6 +205,12 @@ test_a_longer_connect_timeout_in_sshs_configuration_holds() {
     firewall n1 'tcp dport 22 drop'
     expect_failure 'within 0.2 s' hproxy --connect-timeout 200ms n1 true
     expect_failure 'within 17 s' hproxy n1 true
+}
+
+test_the_connect_timeout_holds_after_a_slow_configuration() {
+    ssh_config 'Match exec "sleep 0.5"'
+    firewall n1 'tcp dport 22 drop'
+    expect_failure 'no answer from .* within 0.2 s' hproxy --connect-timeout 200ms n1 true
 }
 
 test_a_quoted_user_is_read_as_ssh_reads_it() {
