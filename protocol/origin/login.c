@@ -9,7 +9,7 @@
 #define FIRST_BACK_OFF (20 * HP_MILLISECOND)
 #define BRIEF_CONNECT \
     (1 * HP_SECOND) /* A firewall may drop our packets, where the parent's origin can help. */
-enum { MOST_LOGINS_AT_ONCE = 256 };
+enum { MOST_LOGINS_AT_ONCE = 256, MOST_LOST_ORDERS = 2 };
 
 enum way { BY_ANYONE, HERE, HERE_BRIEFLY, BY_INTRODUCTION };
 
@@ -252,6 +252,9 @@ void hp_login_failed(struct hp_login *login, const struct hp_error *error)
         NOTE(login, "%s; trying again", error->why);
         enter(login, HP__PHASE__IN_CONNECT);
         hp_login_wake(login);
+    } else if (by_relay && error->code == HP__CODE__LINK && login->retries++ < MOST_LOST_ORDERS) {
+        NOTE(login, "%s; trying again", error->why); /* A relay that moves to another link misses orders. */
+        try_another_way(login, BY_ANYONE);
     } else if (by_relay || !leg) {
         NOTE(login, "%s; logging in from here", error->why);
         login->relay_failed = by_relay && error->code != HP__CODE__LINK && error->code != HP__CODE__RELOGIN;
