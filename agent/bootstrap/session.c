@@ -17,18 +17,23 @@
 #include "system/os.h"
 #include "system/talk.h"
 
+#define SOCKET_RETURNS_WITHIN (3 * HP_SECOND)
 enum { MOST_TRIES = 10, TLS_HANDSHAKE_RECORD = 22 };
 
 static int find_agent(struct hp_rendezvous *rendezvous, pid_t pid, struct hp_error *error)
 {
     if (pid == 0)
         return hp_rendezvous_join(rendezvous, hp_agent_start, rendezvous, error);
-    int fd = hp_rendezvous_connect(rendezvous, pid);
-    if (fd < 0 && errno != ECONNREFUSED && hp_process_is_named(pid, "hproxy-agent"))
-        hp_fail(error, HP__CODE__LINK, "its agent's socket has been removed");
-    else if (fd < 0)
-        hp_fail(error, HP__CODE__DEAD, "a new login finds it gone");
-    return fd;
+
+    /* A process without its socket is about to exit, or to make the socket again. */
+    for (hp_time deadline = hp_clock() + SOCKET_RETURNS_WITHIN; hp_clock() < deadline; poll(NULL, 0, 10)) {
+        int fd = hp_rendezvous_connect(rendezvous, pid);
+        if (fd >= 0)
+            return fd;
+        if (errno == ECONNREFUSED || !hp_process_is_named(pid, "hproxy-agent"))
+            return hp_fail(error, HP__CODE__DEAD, "a new login finds it gone");
+    }
+    return hp_fail(error, HP__CODE__LINK, "its agent's socket has been removed");
 }
 
 /* Returns the agent's greeting, with the channel's socket in `channel`; or NULL. */
