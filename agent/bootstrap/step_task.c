@@ -164,15 +164,13 @@ static void end_only_on_term(void)
 /* They give their commands TERM, and time to heed it. */
 static void end_agents(void)
 {
-    struct hp_buffer children = { 0 };
-    char *rest;
+    struct hp_pids children = { 0 };
 
-    hp_add_children(&children, getpid());
-    for (pid_t pid = (pid_t)strtol(hp_buffer_text(&children), &rest, 10); pid > 0;
-         pid = (pid_t)strtol(rest, &rest, 10))
-        if (hp_process_is_named(pid, "hproxy-agent") && kill(pid, SIGTERM) == 0)
-            waitpid(pid, NULL, 0);
-    hp_buffer_free(&children);
+    hp_pids_add_children(&children, getpid());
+    for (size_t i = 0; i < children.count; i++)
+        if (hp_process_is_named(children.at[i], "hproxy-agent") && kill(children.at[i], SIGTERM) == 0)
+            waitpid(children.at[i], NULL, 0);
+    free(children.at);
 }
 
 int hp_step_task_main(const char *version)

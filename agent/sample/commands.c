@@ -35,20 +35,19 @@ static void add_shepherd(Hp__Sample *sample, pid_t shepherd)
 /* Returns whether it has logged in anywhere. */
 static bool add_agent(Hp__Sample *sample, pid_t agent)
 {
-    struct hp_buffer children = { 0 };
+    struct hp_pids children = { 0 };
     bool logged_in = false;
 
-    hp_add_children(&children, agent);
-    char *list = hp_buffer_text(&children);
-    for (pid_t child; (child = hp_next_pid(&list)) > 0;) {
-        if (child == getppid())
+    hp_pids_add_children(&children, agent);
+    for (size_t i = 0; i < children.count; i++) {
+        if (children.at[i] == getppid())
             continue;
-        if (hp_process_is_named(child, "hproxy-shepherd"))
-            add_shepherd(sample, child);
+        if (hp_process_is_named(children.at[i], "hproxy-shepherd"))
+            add_shepherd(sample, children.at[i]);
         else
             logged_in = true;
     }
-    hp_buffer_free(&children);
+    free(children.at);
     return logged_in;
 }
 

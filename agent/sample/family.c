@@ -9,11 +9,6 @@
 #include "protocol/frame.h"
 #include "system/os.h"
 
-pid_t hp_next_pid(char **list)
-{
-    return (pid_t)strtol(*list, list, 10);
-}
-
 static bool is_client(const Hp__Sample__Process *process)
 {
     return strcmp(process->name, "hproxy") == 0 || strcmp(process->name, "hproxy-ssh") == 0;
@@ -21,13 +16,12 @@ static bool is_client(const Hp__Sample__Process *process)
 
 void hp_family_add_below(Hp__Sample__Command *command, pid_t parent)
 {
-    struct hp_buffer children = { 0 };
+    struct hp_pids children = { 0 };
 
-    hp_add_children(&children, parent);
-    char *list = hp_buffer_text(&children);
-    for (pid_t child; (child = hp_next_pid(&list)) > 0;)
-        hp_family_add(command, child);
-    hp_buffer_free(&children);
+    hp_pids_add_children(&children, parent);
+    for (size_t i = 0; i < children.count; i++)
+        hp_family_add(command, children.at[i]);
+    free(children.at);
 }
 
 void hp_family_add(Hp__Sample__Command *command, pid_t pid)

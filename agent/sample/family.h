@@ -10,7 +10,5 @@ Hp__Sample__Command *hp_family_new(pid_t holder);
 void hp_family_add(Hp__Sample__Command *command, pid_t pid);
 void hp_family_add_below(Hp__Sample__Command *command, pid_t parent);
 
-pid_t hp_next_pid(char **list); /* From a list of numbers in text; 0 at its end. */
-
 /* Containers on one machine, and the hosts of `bootstrap = local`, see each other's processes. */
 bool hp_is_on_this_host(pid_t pid);

@@ -9,9 +9,16 @@
 
 #include "system/os.h"
 
-/* Each thread has its own list of children. */
-void hp_add_children(struct hp_buffer *pids, pid_t parent)
+static void add_pid(struct hp_pids *pids, pid_t pid)
 {
+    pids->at = hp_grow(pids->at, pids->count, sizeof pid);
+    pids->at[pids->count++] = pid;
+}
+
+/* Each thread has its own list of children. */
+void hp_pids_add_children(struct hp_pids *pids, pid_t parent)
+{
+    struct hp_buffer text = { 0 };
     char pattern[64];
     glob_t lists;
 
@@ -19,7 +26,11 @@ void hp_add_children(struct hp_buffer *pids, pid_t parent)
     if (glob(pattern, GLOB_NOSORT, NULL, &lists) != 0)
         return;
     for (size_t i = 0; i < lists.gl_pathc; i++)
-        hp_read_file(pids, "%s", lists.gl_pathv[i]);
+        hp_read_file(&text, "%s", lists.gl_pathv[i]);
+    char *rest = hp_buffer_text(&text);
+    for (pid_t pid; (pid = (pid_t)strtol(rest, &rest, 10)) > 0;)
+        add_pid(pids, pid);
+    hp_buffer_free(&text);
     globfree(&lists);
 }
 
@@ -38,27 +49,23 @@ static bool has_ended(pid_t pid)
 
 size_t hp_sweep(int signal, hp_spare *spare, const void *context)
 {
-    struct hp_buffer queue = { 0 }, found = { 0 };
+    struct hp_pids seen = { 0 }, found = { 0 };
 
     /* First list, then signal: a parent's death would move its children out of our way. */
-    hp_add_children(&queue, getpid());
-    for (char *rest; queue.length > 0;) {
-        pid_t pid = (pid_t)strtol(hp_buffer_text(&queue), &rest, 10);
-        hp_buffer_drop(&queue, pid > 0 ? (size_t)(rest - (char *)queue.bytes) : queue.length);
-        if (pid <= 0 || has_ended(pid) || hp_process_is_named(pid, "hproxy-agent") || spare(pid, context))
+    hp_pids_add_children(&seen, getpid());
+    for (size_t i = 0; i < seen.count; i++) {
+        pid_t pid = seen.at[i];
+        if (has_ended(pid) || hp_process_is_named(pid, "hproxy-agent") || spare(pid, context))
             continue;
-        hp_buffer_add(&found, &pid, sizeof pid);
-        hp_add_children(&queue, pid);
+        add_pid(&found, pid);
+        hp_pids_add_children(&seen, pid);
     }
-
-    size_t count = found.length / sizeof(pid_t);
-    for (size_t i = 0; i < count; i++) {
-        pid_t pid = ((pid_t *)(void *)found.bytes)[i];
-        kill(pid, signal);
+    for (size_t i = 0; i < found.count; i++) {
+        kill(found.at[i], signal);
         if (signal == SIGTERM)
-            kill(pid, SIGCONT);
+            kill(found.at[i], SIGCONT);
     }
-    hp_buffer_free(&queue);
-    hp_buffer_free(&found);
-    return count;
+    free(seen.at);
+    free(found.at);
+    return found.count;
 }

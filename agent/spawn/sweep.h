@@ -5,14 +5,18 @@
 #include <stddef.h>
 #include <sys/types.h>
 
-#include "protocol/base/buffer.h"
 #include "protocol/base/timer.h"
 
 #define HP_SWEEP_EVERY (20 * HP_MILLISECOND) /* Only the deaths of its own children wake a process. */
 #define HP_KILL_WORKS_WITHIN \
     (2 * HP_SECOND) /* One that is left then is another user's, or stuck in the kernel. */
 
-void hp_add_children(struct hp_buffer *pids, pid_t parent); /* As text, each followed by a space. */
+struct hp_pids {
+    pid_t *at; /* The holder frees. */
+    size_t count;
+};
+
+void hp_pids_add_children(struct hp_pids *pids, pid_t parent);
 
 /* A process that is spared is spared with all its descendants. */
 typedef bool hp_spare(pid_t pid, const void *context);
