@@ -84,6 +84,8 @@ static void take_keyword(struct hp_command_line *line, const char *keyword, cons
     const char *value = values->count == 1 ? values->at[0] : "";
     bool yes = hp_matches_any("yes,true", value), yes_or_no = yes || hp_matches_any("no,false", value);
 
+    if (take_switch(line, keyword, value, whole))
+        return;
     if (strcasecmp(keyword, "BatchMode") == 0 && yes_or_no)
         line->batch |= yes;
     else if (strcasecmp(keyword, "StdinNull") == 0 && yes_or_no)
@@ -111,8 +113,7 @@ static void take_o(struct hp_command_line *line, const char *whole)
     struct hp_strings values = { 0 };
 
     hp_ssh_split_words(&values, value + strspn(value, "= \t"));
-    if (!take_switch(line, keyword, values.count == 1 ? values.at[0] : "", whole))
-        take_keyword(line, keyword, &values, whole);
+    take_keyword(line, keyword, &values, whole);
     hp_strings_free(&values);
     free(keyword);
 }

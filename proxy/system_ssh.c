@@ -53,19 +53,30 @@ char *hp_ssh_find(void)
 
 static uint64_t stamp_config(uint64_t stamp, const char *path, const char *folder, int depth);
 
+/* What the token at the front of `text` stands for, or NULL if it stands for itself. */
+static const char *widen_token(const char *text, bool is_first, size_t *length)
+{
+    if (hp_after(text, "${") && strchr(text, '}')) {
+        *length = strcspn(text, "}") + 1;
+        char *name = hp_strndup(text + 2, *length - 3);
+        const char *value = getenv(name);
+        free(name);
+        return value;
+    }
+    *length = text[0] == '%' && text[1] ? 2 : 1;
+    if (hp_after(text, "%d") || (is_first && hp_after(text, "~/")))
+        return getenv("HOME");
+    return *length == 2 ? "*" : NULL;
+}
+
 /* A pattern for all that an Include can mean, whatever the host. The caller frees. */
 static char *widen_tokens(const char *text)
 {
     struct hp_buffer pattern = { 0 };
 
     for (size_t length; *text; text += length) {
-        bool is_variable = hp_after(text, "${") && strchr(text, '}'), is_token = text[0] == '%' && text[1];
-        length = is_variable ? strcspn(text, "}") + 1 : is_token ? 2 : 1;
-        char *name = is_variable ? hp_strndup(text + 2, length - 3) : NULL;
-        bool is_home = hp_after(text, "%d") || (pattern.length == 0 && hp_after(text, "~/"));
-        const char *value = name ? getenv(name) : is_home ? getenv("HOME") : is_token ? "*" : NULL;
+        const char *value = widen_token(text, pattern.length == 0, &length);
         hp_buffer_add(&pattern, value ? value : text, value ? strlen(value) : length);
-        free(name);
     }
     return hp_buffer_text(&pattern);
 }
