@@ -3,6 +3,8 @@
 
 #include "protocol/origin/private.h"
 
+#define LAUNCHER_CALLS_AGAIN_WITHIN (5 * HP_SECOND) /* Later, its pid may be another's. */
+
 static void send_input_mark(struct hp_call *call, enum hp_frame_type type)
 {
     struct hp_frame frame = { .type = type, .stream = HP_STDIN, .offset = call->input.first };
@@ -200,8 +202,12 @@ struct hp_call *hp_call_new(struct hp_origin *origin, struct hp_caller *caller)
 
 static uint64_t launch_of(const struct hp_call *call)
 {
+    const struct hp_origin *origin = call->origin;
     const Hp__Request *request = call->caller->request;
 
+    if (request->launcher && request->launcher == origin->last_left.launcher &&
+        hp_now(origin) - origin->last_left.at < LAUNCHER_CALLS_AGAIN_WITHIN)
+        return origin->last_left.launch;
     for (const struct hp_entry *at = call->entry.previous; at && request->launcher; at = at->previous) {
         const struct hp_call *other = at->item;
         if (other->launch != 0 && other->caller->request->launcher == request->launcher)
@@ -243,6 +249,11 @@ void hp_call_free(struct hp_call *call)
         hp_run_free(run);
     if (call->host_count > 0)
         origin->node->idle_until = hp_now(origin) + call->caller->settings.idle_timeout;
+    if (call->launch != 0 && call->caller->request->launcher) {
+        origin->last_left.launcher = call->caller->request->launcher;
+        origin->last_left.launch = call->launch;
+        origin->last_left.at = hp_now(origin);
+    }
     origin->verbose_calls -= call->caller->settings.verbose > 0;
     hp_list_remove(&call->entry);
     hp_list_remove(&call->in_parent);

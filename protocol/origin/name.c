@@ -76,14 +76,25 @@ struct hp_name *hp_name_find(struct hp_origin *origin, const char *host, struct 
     return name;
 }
 
+static bool is_logged_in(const struct hp_name *name, const struct hp_caller *caller)
+{
+    return name->member &&
+           (hp_is_root(name->member) || (!name->expired && age_of(name) < caller->settings.login_lifetime));
+}
+
+/* sshd holds each refusal against the whole calling host, so a caller who can prompt does not try again. */
+bool hp_name_needs_prompt(const struct hp_name *name, const struct hp_caller *caller)
+{
+    return name->denied.code != HP__CODE__NONE && caller->request->could_prompt &&
+           !is_logged_in(name, caller);
+}
+
 struct hp_member *hp_name_resolve(struct hp_name *name, struct hp_caller *caller)
 {
-    struct hp_member *member = name->member;
-
     hp_caller_set(&name->caller, caller);
     name->used = true;
-    if (member && (hp_is_root(member) || (!name->expired && age_of(name) < caller->settings.login_lifetime)))
-        return member;
+    if (is_logged_in(name, caller))
+        return name->member;
     if (!name->login)
         name->login = hp_login_new(name->origin, name, NULL);
     return NULL;

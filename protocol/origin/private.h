@@ -115,9 +115,7 @@ struct hp_name {
     hp_time logged_in_at; /* On the clock. */
     Hp__Phase phase;      /* Of its login. */
     bool expired, used;
-    struct hp_error no_agent;
-    struct hp_error
-        denied; /* sshd holds each refusal against the whole host, so those who can prompt skip it. */
+    struct hp_error no_agent, denied; /* Verdicts on its last login. */
     hp_time verdicts_until;
 };
 
@@ -216,6 +214,11 @@ struct hp_origin {
     size_t sessions_here, logins_here, budding, home_relays;
     bool relays_cannot_log_in;
 
+    struct {
+        uint32_t launcher;
+        uint64_t launch;
+        hp_time at;
+    } last_left; /* Of launchers' calls: a quick one can end before the next has begun. */
     size_t verbose_calls;
     struct hp_list followers; /* Calls that are shown every event. */
     struct hp_index inquiries;
@@ -347,6 +350,7 @@ void hp_start_send(struct hp_run *run);
 struct hp_name *hp_name_find(struct hp_origin *origin, const char *host, struct hp_caller *caller);
 /* The name's member, if its login is fresh. Otherwise logs in, and wakes the name's runs afterwards. */
 struct hp_member *hp_name_resolve(struct hp_name *name, struct hp_caller *caller);
+bool hp_name_needs_prompt(const struct hp_name *name, const struct hp_caller *caller);
 void hp_name_bind(struct hp_name *name, struct hp_member *member, const Hp__Answer *answer);
 void hp_name_unbind(struct hp_name *name);
 void hp_name_login_failed(struct hp_name *name, const struct hp_caller *caller, const struct hp_error *error);

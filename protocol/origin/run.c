@@ -132,7 +132,7 @@ static void find_member(struct hp_run *run)
         no_agent(run);
         return;
     }
-    if (name->denied.code != HP__CODE__NONE && hp_run_request(run)->could_prompt && !run->call->input_open) {
+    if (hp_name_needs_prompt(name, run->call->caller) && !run->call->input_open) {
         hp_run_fail(run, &name->denied);
         return;
     }

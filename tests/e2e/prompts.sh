@@ -66,6 +66,16 @@ test_a_refused_key_is_not_offered_again_for_each_password() {
     expect_agent_runs n1
 }
 
+was_denied() { [[ $(hproxy status -v 2>&1) == *'Permission denied'* ]]; }
+
+test_a_refused_renewal_leaves_the_login_that_still_holds() {
+    export SSH_ASKPASS=/bin/false SSH_ASKPASS_REQUIRE=force HPROXY_LOGIN_LIFETIME=28 # Renewed after 21 s.
+    expect_agent_runs n1
+    need_answer password
+    patience=40 wait_until was_denied
+    expect_agent_runs n1
+}
+
 bed lab 2
 
 # BatchMode does not reach the ssh that logs in to the jump host.
