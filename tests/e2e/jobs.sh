@@ -206,8 +206,7 @@ test_no_step_is_started_that_would_block_the_users_own() {
 }
 
 lose_a_node() {
-    export HPROXY_CONNECT_TIMEOUT=2
-    HPROXY_PORT_RANGE=30000-30009 capture mpi-job mpich4 hproxy @job 3
+    HPROXY_CONNECT_TIMEOUT=2 HPROXY_PORT_RANGE=30000-30009 capture mpi-job mpich4 hproxy @job 3
     ((status != 0)) || fail 'the launcher succeeded'
     expect_stderr_match 'hproxy: .*n2.*port cannot be reached'
 

@@ -68,7 +68,7 @@ test_a_silent_host_is_shown_as_such_beside_the_others() {
 }
 
 test_ps_follows_a_command_to_the_hosts_that_it_has_called() {
-    hproxy n1 hproxy n2 sleep 600 &
+    hproxy n1 hproxy -o Port=22 n2 sleep 600 & # With an option, n1 never asks for an introduction.
     wait_until pgrep -fx 'sleep 600'
     expect_equal 'hosts in the tree' n1 "$(tree '.hosts[].host')"
     expect_equal 'the host of sleep' n2 "$(seen '.[] | select(.commands[].processes[].name == "sleep").host')"
@@ -105,7 +105,7 @@ test_a_command_keeps_the_id_of_its_trace_and_its_strays_whatever_it_does() {
     expect_output '' hproxy kill "${patient[@]}" "$(<id)"
     capture wait $!
     expect_status 143
-    running 0 sleep
+    wait_until running 0 sleep
 }
 
 test_kill_signals_only_what_it_is_told_to() {

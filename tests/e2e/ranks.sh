@@ -133,7 +133,7 @@ test_a_failure_loses_no_output_that_a_slow_reader_has_yet_to_take() {
     hproxy launch --kill-grace 0.1 --hosts n1:1,n2:1 bash -c "echo \$\$ >pid.\$HPROXY_RANK
         [ \$HPROXY_RANK = 0 ] || exec sleep 100; $writer" >slow 2>err &
     exec 3<slow
-    wait_until has_lines written 600
+    wait_until has_lines written 570 # More than the window and the agent's pipe hold.
     wait_until grep -q pipe_write "/proc/$(<pid.0)/wchan"
     wait_until test -s pid.1
     kill "$(<pid.1)"
@@ -162,8 +162,15 @@ test_nothing_is_left_after_any_end() {
 variants test_nothing_is_left_after_any_end rank-fails task-killed task-termed INT TERM KILL
 
 test_signals_reach_every_rank_once() {
-    begin job hproxy launch --hosts n1:2,n2:2 bash -c 'trap "echo USR1" USR1; trap "echo $0; exit 3" $0
-        echo ready; while :; do read -rt 100 <> <(:) || :; done' "$1"
+    # Bash would sit on a signal that comes just before it blocks.
+    begin job hproxy launch --hosts n1:2,n2:2 python3 -uc 'import signal, sys
+wanted = {signal.SIGUSR1, signal.Signals["SIG" + sys.argv[1]]}
+signal.pthread_sigmask(signal.SIG_BLOCK, wanted)
+sys.stdout.write("ready\n")
+while (got := signal.sigwait(wanted)) == signal.SIGUSR1:
+    sys.stdout.write("USR1\n")
+sys.stdout.write(got.name[3:] + "\n")
+sys.exit(3)' "$1"
     wait_until has_lines job.out 4
     kill -USR1 "${pid_of[job]}"
     wait_until has_lines job.out 8

@@ -90,6 +90,8 @@ test_a_timeline_has_every_level_in_order_from_both_ends() {
 
 is_named() { hproxy trace "$(last_id)" >timeline && grep -q '^  n3: agent start took .*, where most took' timeline; }
 
+straggler_phase() { hproxy trace --json | jq -r ".commands[] | select(.host == \"$1\").straggler.phase"; }
+
 test_stragglers_are_named_with_their_phase() {
     printf '#!/bin/sh\nhost=$1; shift\n[ "$host" != n3 ] || cat %s/gate\nHPROXY_NODE=$host exec sh -c "$*"\n' "$scratch" >gated-ssh
     chmod +x gated-ssh
@@ -98,10 +100,11 @@ test_stragglers_are_named_with_their_phase() {
     wait_until has_lines call.out 4
     wait_until is_named
     expect_match timeline 'Not started yet, and their phases:.  n3: agent start' "$(<timeline)"
+    expect_equal "n3's phase" 'agent start' "$(straggler_phase n3)"
     : >gate
     finish call
     expect_status 0
-    expect_equal "n3's" 'agent start' "$(hproxy trace --json | jq -r '.commands[] | select(.host == "n3").straggler.phase')"
+    [[ $(straggler_phase n3) != null ]]
 }
 
 test_perfetto_has_a_slice_for_each_phase() {
@@ -272,7 +275,7 @@ test_the_saved_trace_explains_one_launch_in_a_thousand() {
         fi
         mpi-job mpich4 hproxy "$(hosts 8)" 8 true &>>output </dev/null || ((++failed))
     done
-    expect_equal 'failed jobs' 1 "$failed"
+    expect_equal "failed jobs, which said '$(<output)'" 1 "$failed"
     stop_agents
     expect_equal traces "$(saved_trace output)" "$(echo ~/.local/state/hproxy/traces/*)"
     hproxy trace "$(saved_trace output)" >timeline

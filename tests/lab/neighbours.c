@@ -36,13 +36,19 @@ int main(int argc, char **argv)
     int size = 0;
     int sum = 0;
     char host[256] = "";
+    static char line[BUFSIZ];
 
     MPI_Init(&argc, &argv);
+    setvbuf(stdout, line, _IOLBF, sizeof line); /* PMI_Init has made it unbuffered. */
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     MPI_Comm_size(MPI_COMM_WORLD, &size);
     gethostname(host, sizeof host - 1);
-    if (argc > 2 && rank == size - 1)
-        MPI_Abort(MPI_COMM_WORLD, (int)strtol(argv[2], NULL, 10));
+    if (argc > 2) { /* A rank that addressed the dead one could fail first. */
+        MPI_Barrier(MPI_COMM_WORLD);
+        if (rank == size - 1)
+            MPI_Abort(MPI_COMM_WORLD, (int)strtol(argv[2], NULL, 10));
+        pause();
+    }
     MPI_Allreduce(&rank, &sum, 1, MPI_INT, MPI_SUM, MPI_COMM_WORLD);
 
     int count = find_neighbours(rank, neighbours);
