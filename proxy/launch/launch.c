@@ -26,6 +26,8 @@ static int decide(struct hp_launch *launch, struct hp_error *error)
         hp_say("%s", launch->placement.warning);
     if (options->dry_run || options->report_bindings)
         hp_placement_report(&launch->placement, launch->line->json, &report, error);
+    if (error->code != HP__CODE__NONE) /* Half a rankfile could be taken for a whole one. */
+        hp_buffer_free(&report);
     if (options->dry_run) {
         launch->stage = HP_ONLY_SHOWN;
         fputs(hp_buffer_text(&report), stdout);
