@@ -106,7 +106,6 @@ bed local
 test_options_that_make_no_sense_are_refused() {
     expect_failure 'not both' hproxy fabric --watch --check n1
     expect_failure '--peers needs --check' hproxy fabric --peers 2 n1
-    expect_failure 'at most 64' hproxy fabric --check --peers 65 n1
     expect_failure 'at least 100ms' hproxy fabric --watch --interval 1ms n1
 }
 

@@ -26,11 +26,19 @@ test_lists_and_numbers_past_their_limits_are_refused() {
     expect_failure 'from 1 to 9999999' capped 32 run --window 10000000 n1 true
     expect_failure 'to 1000000' capped 32 --fanout 1000001 n1 true
     expect_failure 'a time' capped 32 --timeout 3651d n1 true
+    expect_failure '18 digits' capped 32 hosts "n[$(printf %019d 1)]"
+    expect_failure 'not a host' capped 32 "$(printf n%01024d 0)" true
+    expect_failure 'at most 1024, not 1025' capped 32 up 'n[1-1025]'
+    expect_failure 'at least 100ms' capped 32 top --interval 99ms
+    expect_failure 'at most 64' capped 32 fabric --check --peers 65 n1
+    mkdir "$(printf %0100d 0)"
+    HPROXY_RUNTIME_DIR=$PWD/$(printf %0100d 0) expect_failure "too long for a socket's path" capped 32 up n1
 }
 
 test_files_past_their_limits_are_refused() {
     expect_failure 'not plain text' capped 32 hosts @/dev/zero
     expect_failure 'larger than 256 MB' capped 1024 hosts @<(yes n1)
+    expect_failure 'larger than 256 MB' capped 1024 trace <(yes '[')
     expect_failure ':2: more than 1,000,000 hosts' capped 256 hosts @<(lines a 'n[1-1000000]')
     SLURM_JOB_NODELIST='n[1-1001]' SLURM_TASKS_PER_NODE='1(x1001)' \
         expect_failure ':1001: more than 1,000 of \+e' capped 32 hosts @<(repeat 1001 +e:1)
@@ -40,6 +48,45 @@ test_files_past_their_limits_are_refused() {
 test_a_request_past_the_largest_frame_is_refused() {
     expect_failure 'larger than 64 MB' capped 512 up --bootstrap command --bootstrap-command false \
         "$(printf n%0248d 0)[1-280000]"
+}
+
+# The agents inherit the cap from the call that starts them.
+test_commands_and_stdin_past_their_limits_are_refused() {
+    expect_failure 'too long.*\[not started\]' capped 64 run n1 : "$(printf %0100000d 0)"{,}
+    expect_failure 'at most 2 MB; nothing has run' capped 64 run --window 1 --stdin n1,n2 cat </dev/zero
+}
+
+test_a_copy_of_too_many_files_is_refused() {
+    mkdir files links
+    (cd files && touch {1..1000})
+    seq 1000 | (cd links && xargs python3 -c 'import os, sys; [os.symlink("../files", name) for name in sys.argv[1:]]')
+    expect_failure 'at most 1,000,000 files' capped 256 copy n1 links/*/ nowhere
+}
+
+test_placements_past_their_limits_are_refused() {
+    expect_failure 'more than 1,000,000' capped 64 launch --hosts n1:1000000,n2:1 --dry-run
+    HWLOC_SYNTHETIC='package:129 core:32 pu:2' expect_failure 'more than 8192' capped 256 topo n1
+    HWLOC_SYNTHETIC='core:64 pu:2' expect_failure '63 characters' capped 256 launch --write rankfile \
+        --rankfile <(echo "rank 0=n1 slot=$(seq -s, 0 2 62)")
+}
+
+# put_until_refused PUTS: a rank that puts 64 kB at a time, with a barrier after that many.
+put_until_refused() {
+    capped 2048 launch -n 1 python3 -c 'import itertools, os, socket, sys
+pmi = socket.socket(fileno=int(os.environ["PMI_FD"])).makefile("rwb")
+def ask(line):
+    pmi.write(line + b"\n"), pmi.flush()
+    pmi.readline()
+for key in itertools.count(1):
+    ask(b"cmd=put kvsname=x key=%d value=%b" % (key, b"v" * 65000))
+    if key % int(sys.argv[1]) == 0:
+        ask(b"cmd=barrier_in")' "$1"
+}
+
+test_out_of_band_data_past_its_limits_is_refused() {
+    expect_failure 'at most 16 MB between two barriers' put_until_refused 1000
+    expect_failure 'space is full, at 256 MB' put_until_refused 64
+    expect_failure 'floods PMI_FD' capped 2048 launch -n 1 bash -c 'yes cmd=get_maxes >&$PMI_FD 2>&-'
 }
 
 # At the square of their size, each of these would take minutes.
