@@ -21,8 +21,9 @@ def sh(*words, check=True):
 
 def check(condition, complaint):
     if not condition:
-        events = subprocess.run(["hproxy", "status", "-v"], text=True, capture_output=True)
-        sys.exit(f"{events.stdout}{events.stderr[-20000:]}\nFAILED: {complaint}")
+        events = subprocess.run(["timeout", "10", "hproxy", "status", "-v"], text=True, capture_output=True)
+        print(f"{events.stdout}{events.stderr[-20000:]}\nFAILED: {complaint}", flush=True)
+        os._exit(1)  # Without waiting for threads, which may hang. The lab ends their processes.
 
 
 def wait_until(condition, what, patience=60):

@@ -1,4 +1,4 @@
-"""Random faults under streaming jobs. No command may run twice, lose or repeat a byte, pass a failure off as
+"""Random faults under mixed work. No command may run twice, lose or repeat a byte, pass a failure off as
 success, be killed while healthy, or leave a process behind."""
 import collections
 import os
@@ -14,12 +14,24 @@ from cluster import HOME, HOSTS, argument, check, check_nothing_is_left, settle,
 
 FAULTS_PER_ROUND = 7
 LINES_PER_STEP = 200
+SECONDS_PER_ROUND = 180
 count, seed = argument(1, 500), argument(2, 1)
 rng = random.Random(seed)
 
 STREAM = f"""echo "$HOSTNAME" >>ran; exec 9<> <(:); (setsid sleep 86399 >/dev/null 2>&1 & echo $! >/tmp/sleeper)
 for ((i = 0; ; i++)); do printf '%s\\n' $i.{{1..{LINES_PER_STEP}}}; [ -e stop ] && break; read -t 0.03 -u 9; done
 kill $(</tmp/sleeper); echo end $i"""
+
+GATHER = """set -e; touch "gathers.$HPROXY_RANK"
+for ((i = 0; ; i++)); do
+    all=$(hproxy oob gather "$i$([ ! -e stop ] || echo ' stop')")
+    [ "$HPROXY_RANK" != 0 ] || echo ${all// stop}
+    [[ $all != *stop* ]] || break
+    sleep 0.1
+done"""
+
+# The real program comes after the faults: its ranks would spin for as long as a peer is cut off.
+MPI_RANK = 'touch "waits.$PMI_RANK"; until [ -e stop ]; do sleep 0.1; done; exec /var/cache/mpis/hello.mpich4'
 
 
 def pause(pid, seconds):
@@ -81,9 +93,9 @@ def echo_stdin(host, data_seed, ending):
         return call.returncode, errors, sent, echoed.read()
 
 
-def launch_late(host, delay):
+def run_after(delay, *words):
     time.sleep(delay)
-    return subprocess.run(["hproxy", "-n", host, f"echo late.{host} >>ran"], text=True, capture_output=True)
+    return subprocess.run(words, cwd=HOME, stdin=subprocess.DEVNULL, text=True, capture_output=True)
 
 
 def check_streams(job_status, output, errors, doomed):
@@ -115,8 +127,42 @@ def check_late(host, call, runs, doomed):
     check(runs in allowed, f"a launch on {host} ran {runs} times: {call.stderr}")
 
 
-def play_round(faults_wanted):
+def check_copy(call, versions, doomed):
+    """Each host has the new file whole, unless it was struck down. Then it may have an older one, or none."""
+    check(call.returncode == 0 or doomed and call.returncode == 255, f"the copy failed: {call.stderr}")
+    for host in HOSTS:
+        found = sh("on", host, "sh", "-c", "[ ! -e /tmp/copied ] || cksum </tmp/copied")
+        allowed = ["", *versions] if host in doomed else versions[-1:]
+        check(found in allowed, f"the copy on {host} is not whole: {call.stderr}")
+
+
+def check_gathers(call, hosts, doomed):
+    rounds = call.stdout.splitlines()
+    check(call.returncode == (255 if doomed & set(hosts) else 0), f"launch has status {call.returncode}: {call.stderr}")
+    check(rounds == [" ".join([str(i)] * len(hosts)) for i in range(len(rounds))], f"a gather was wrong: {rounds}")
+    check(rounds or call.returncode != 0, "no gather was passed")
+
+
+def check_mpi(call, hosts, faults):
+    struck = {kind for _, kind, host, _, _ in faults if host in hosts}
+    if struck & set(FATAL):
+        check(call.returncode != 0, "mpirun succeeded without a rank")
+    elif "reset links" not in struck:  # That ends Hydra's own connections too.
+        check(call.returncode == 0 and len(call.stdout.splitlines()) == len(hosts), f"mpirun failed: {call}")
+
+
+def all_exist(name, how_many):
+    return len(list(HOME.glob(f"{name}.*"))) == how_many
+
+
+def play_round(faults_wanted, versions):
     ran, stop, ending = HOME / "ran", HOME / "stop", threading.Event()
+    ranks, mpi_hosts = rng.sample(HOSTS, 3), rng.sample(HOSTS, 2)
+    signal.alarm(SECONDS_PER_ROUND)
+    for mark in [*HOME.glob("gathers.*"), *HOME.glob("waits.*")]:
+        mark.unlink()
+    (HOME / "copied").write_bytes(rng.randbytes(rng.randrange(8_000_000)))
+    versions.append(sh("sh", "-c", "cksum <~/copied"))
     ran.write_text("")
     stop.unlink(missing_ok=True)
     faults = plan(settle(), faults_wanted)
@@ -124,12 +170,16 @@ def play_round(faults_wanted):
     print(", ".join(f"{kind} {host}" for _, kind, host, _, _ in faults), flush=True)
     with ThreadPoolExecutor(64) as pool:
         try:
-            job = pool.submit(subprocess.run, ["hproxy", "run", ",".join(HOSTS), STREAM], text=True, capture_output=True, timeout=120)
+            job = pool.submit(run_after, 0, "hproxy", "run", ",".join(HOSTS), STREAM)
+            launch = pool.submit(run_after, 0, "hproxy", "launch", "--hosts", ",".join(ranks), "--ppn", "1", "bash", "-c", GATHER)
+            mpi = pool.submit(run_after, 0, "mpi-job", "mpich4", "hproxy", ",".join(mpi_hosts), "2", "sh", "-c", MPI_RANK)
+            wait_until(lambda: all_exist("gathers", len(ranks)) and all_exist("waits", len(mpi_hosts)), "the ranks")
             echoes = {host: pool.submit(echo_stdin, host, rng.random(), ending) for host in rng.sample(HOSTS, 3)}
             wait_until(lambda: len(ran.read_text().split()) == len(HOSTS) and
                        all((HOME / f"echo.{host}").exists() and (HOME / f"echo.{host}").stat().st_size for host in echoes), "the jobs")
-            wait_until(lambda: sum(host["commands"] for host in status()["hosts"]) == len(HOSTS) + len(echoes), "the origin")
-            late = {host: pool.submit(launch_late, host, rng.uniform(0, 3)) for host in HOSTS}
+            wait_until(lambda: sum(host["commands"] for host in status()["hosts"]) == len([*HOSTS, *echoes, *ranks, *mpi_hosts]), "the origin")
+            late = {host: pool.submit(run_after, rng.uniform(0, 3), "hproxy", host, f"echo late.{host} >>ran") for host in HOSTS}
+            copy = pool.submit(run_after, rng.uniform(0, 1.5), "hproxy", "copy", ",".join(HOSTS), "copied", "/tmp")
             for injection in [pool.submit(inject, *fault) for fault in faults]:
                 injection.result()
         finally:
@@ -143,10 +193,16 @@ def play_round(faults_wanted):
         (HOME / f"echo.{host}").unlink()
     for host, call in late.items():
         check_late(host, call.result(), runs[f"late.{host}"], doomed)
-    wait_until(lambda: not sh("pgrep", "-xf", "sleep 86399", check=False), "the commands' descendants to end")
+    check_copy(copy.result(), versions, doomed)
+    check_gathers(launch.result(), ranks, doomed)
+    check_mpi(mpi.result(), mpi_hosts, faults)
+    wait_until(lambda: not sh("pgrep", "-f", "^sleep 86399|hello.mpich4|oob gather|hydra_pmi_proxy", check=False),
+               "the commands' descendants to end")
 
 
+signal.signal(signal.SIGALRM, lambda *_: check(False, f"a round has lasted {SECONDS_PER_ROUND} s"))
+copied = []
 for done in range(0, count, FAULTS_PER_ROUND):
-    play_round(min(FAULTS_PER_ROUND, count - done))
+    play_round(min(FAULTS_PER_ROUND, count - done), copied)
 check_nothing_is_left()
 print(f"{count} faults from seed {seed}: every check passed")
