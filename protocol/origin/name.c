@@ -22,7 +22,7 @@ static void renew_in_time(struct hp_name *name)
     hp_time left = name->caller->settings.login_lifetime * 3 / 4 - age_of(name);
 
     if (name->login || !name->used || hp_is_root(name->member) ||
-        !hp_timer_reached(&name->timer, hp_now(name->origin) + left))
+        !hp_timer_reached(&name->timer, HP_MAX(hp_now(name->origin) + left, name->verdicts_until)))
         return;
     hp_note_about(name->origin, name->host, NULL, HP_TOPIC(SSH, 1), "renewing the login");
     name->used = false;
@@ -119,18 +119,25 @@ void hp_name_unbind(struct hp_name *name)
     hp_timer_soon(&name->timer);
 }
 
+/* A renewal that fails is nothing to those whom the old login still serves. */
+static bool needs_login(const struct hp_name *name, const struct hp_caller *caller)
+{
+    return caller->request->fresh_login || !is_logged_in(name, caller);
+}
+
 void hp_name_login_failed(struct hp_name *name, const struct hp_caller *caller, const struct hp_error *error)
 {
     name->used = false;
     if (error->code == HP__CODE__DENIED && caller->request->could_prompt)
         name->denied = *error;
     name->verdicts_until = hp_now(name->origin) + VERDICTS_LAST;
-    if (error->code == HP__CODE__NO_AGENT) {
+    if (error->code == HP__CODE__NO_AGENT && needs_login(name, caller)) {
         name->no_agent = *error;
     } else {
         /* A caller with other credentials, or more patience, gets a try of its own. */
         HP_EACH (struct hp_run, run, &name->runs, in_name)
-            if (!run->member && hp_callers_log_in_alike(caller, run->call->caller))
+            if (!run->member && needs_login(name, run->call->caller) &&
+                hp_callers_log_in_alike(caller, run->call->caller))
                 hp_run_fail(run, error);
     }
     wake_runs(name);

@@ -74,6 +74,7 @@ test_a_refused_renewal_leaves_the_login_that_still_holds() {
     need_answer password
     patience=40 wait_until was_denied
     expect_agent_runs n1
+    expect_equal renewals 1 "$(hproxy status -v 2>&1 | grep -c 'renewing the login')"
 }
 
 bed lab 2
