@@ -92,4 +92,6 @@ void hp_tune_socket(int tcp_socket)
     /* A handshake that a stopped agent leaves unanswered has no heartbeats to show that its host has gone. */
     setsockopt(tcp_socket, SOL_SOCKET, SO_KEEPALIVE, &(int){ 1 }, sizeof(int));
     setsockopt(tcp_socket, IPPROTO_TCP, TCP_KEEPIDLE, &(int){ 5 }, sizeof(int));
+    setsockopt(tcp_socket, IPPROTO_TCP, TCP_KEEPINTVL, &(int){ 5 }, sizeof(int));
+    setsockopt(tcp_socket, IPPROTO_TCP, TCP_KEEPCNT, &(int){ 127 }, sizeof(int)); /* The most. */
 }

@@ -42,17 +42,21 @@ void hp_watch_suspect(struct hp_run *run)
     const struct hp_member *member = run->member;
     hp_time after = HP_MAX(hp_run_settings(run)->suspect_after,
                            hp_run_request(run)->ssh_form ? SSH_FORM_SPEAKS_AFTER : 0);
-    enum hp_notice due = member->reachable                      ? HP_ANSWERS
-                         : member->stalled && member->own_fault ? HP_STALLED
-                                                                : HP_SUSPECT;
+    enum hp_notice due = member->reachable ? HP_ANSWERS : member->stalled ? HP_STALLED : HP_SUSPECT;
 
-    if (due == run->notice || !member->welcomed ||
-        (due != HP_ANSWERS && !hp_timer_reached(&run->timer, hp_reach_suspect_at(member, after))))
+    if (due == run->notice || !member->welcomed)
+        return;
+    /* One lost packet is no reason to take back that it is stalled. */
+    hp_time not_before = run->notice == HP_STALLED ? member->cut_since + HP_QUIET_AFTER : 0;
+    if (due != HP_ANSWERS &&
+        !hp_timer_reached(&run->timer, HP_MAX(hp_reach_suspect_at(member, after), not_before)))
         return;
     run->notice = due;
     double silent = hp_seconds(hp_now(run->call->origin) - member->silent_since);
     if (due == HP_ANSWERS)
         notify(run, "answers again");
+    else if (due == HP_STALLED && !member->own_fault)
+        notify(run, "is suspect: silent for %.0f s, below a relay that is stalled; waiting", silent);
     else if (due == HP_STALLED)
         notify(run, "is stalled: silent for %.0f s, though its kernel answers; waiting", silent);
     else
