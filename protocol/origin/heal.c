@@ -35,6 +35,7 @@ static void send_join(struct hp_member *member)
 
 void hp_heal_repeat(struct hp_leg *leg)
 {
+    leg->may_be_missed = leg->state == HP__REPORT__STATE__OPENING;
     if (leg->member && leg == leg->member->joining)
         send_join(leg->member);
     else if (hp_leg_is_session(leg) && leg->state == HP__REPORT__STATE__OPENING)

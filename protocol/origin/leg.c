@@ -87,7 +87,7 @@ void hp_leg_closed(struct hp_leg *leg, const struct hp_error *error)
         hp_login_failed(leg->login, error);
     if (member && !member->dismissed)
         explain_end(leg, member, error);
-    if (hp_leg_is_dial(leg)) {
+    if (hp_leg_is_dial(leg) && !(leg->may_be_missed && error->code == HP__CODE__LINK)) {
         /* Another dialler may have met a firewall; but where nothing is at stake, we take its word. */
         bool credible = member->ways[HP_TCP].proven_by == leg->holder->incarnation ||
                         member->runs.count + member->held.count == 0;

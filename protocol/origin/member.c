@@ -193,6 +193,9 @@ static void advance(void *item)
         hp_member_sync(member);
         hp_heal(member);
         close_old_sessions(member);
+    } else if (member->sync_due) { /* A move may have lost the goodbye. */
+        member->sync_due = false;
+        hp_leg_tell_far_end(member->uplink, HP_BARE(GOODBYE, goodbye));
     }
 }
 

@@ -31,6 +31,7 @@ struct hp_leg {
     Hp__Report__State state;
     Hp__Report__Health health;
     hp_time made_at, quiet_since;
+    bool may_be_missed;   /* Its holder has moved, or been out of reach, since it was ordered to dial. */
     Hp__Traffic *traffic; /* When `status` last asked. */
 };
 
