@@ -109,7 +109,8 @@ static void take_progress(void *context, const struct hp_frame *frame, const Hp_
         login->why_ssh = hp_strdup(progress->why_ssh);
     if (progress->connect_timeout > 0)
         login->connect_timeout = progress->connect_timeout;
-    if (progress->connect_timeout > 0 || (is_connecting(progress->phase) && !is_connecting(login->phase)))
+    if (progress->connect_timeout > 0 ||
+        (is_connecting(progress->phase) && !event_pending(login->timer, EV_TIMEOUT, NULL)))
         hp_event_after(login->timer, login->connect_timeout);
     if (progress->phase != HP__PHASE__IN_WAIT)
         login->phase = progress->phase;

@@ -25,12 +25,15 @@ static int find_agent(struct hp_rendezvous *rendezvous, pid_t pid, struct hp_err
     if (pid == 0)
         return hp_rendezvous_join(rendezvous, hp_agent_start, rendezvous, error);
 
-    /* A process without its socket is about to exit, or to make the socket again. */
+    /* A process without its socket is about to exit, or to make it again; then it refuses until it listens.
+     */
+    bool was_missing = false;
     for (hp_time deadline = hp_clock() + SOCKET_RETURNS_WITHIN; hp_clock() < deadline; poll(NULL, 0, 10)) {
         int fd = hp_rendezvous_connect(rendezvous, pid);
         if (fd >= 0)
             return fd;
-        if (errno == ECONNREFUSED || !hp_process_is_named(pid, "hproxy-agent"))
+        was_missing |= errno == ENOENT;
+        if ((errno == ECONNREFUSED && !was_missing) || !hp_process_is_named(pid, "hproxy-agent"))
             return hp_fail(error, HP__CODE__DEAD, "a new login finds it gone");
     }
     return hp_fail(error, HP__CODE__LINK, "its agent's socket has been removed");
