@@ -198,13 +198,15 @@ test_a_terminal_shows_a_bar() {
 bed lab 7
 
 test_each_byte_crosses_each_link_once() {
-    local host size=10000000 got apart
+    local host size=10000000 got apart began
     local -A before
     random_file data $size
     deep_host >/dev/null
     for host in n{1..7}; do before[$host]=$(bytes_received "$host"); done
+    began=${EPOCHREALTIME/./}
     hproxy copy -v --fanout 2 "$(hosts 7)" data /tmp 2>err
     apart=$(grep -c 'it lags' err || true) # A host that was held up for a second gets bytes of its own.
+    ((apart == 0 || ${EPOCHREALTIME/./} - began >= 1000000)) || fail 'a host was left behind too soon'
     for host in n{1..7}; do
         got=$(($(bytes_received "$host") - before[$host]))
         ((got > size && got < (1 + apart) * size * 115 / 100)) || fail "$host received $got bytes for a file of $size"

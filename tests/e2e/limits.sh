@@ -37,8 +37,8 @@ test_lists_and_numbers_past_their_limits_are_refused() {
 
 test_files_past_their_limits_are_refused() {
     expect_failure 'not plain text' capped 32 hosts @/dev/zero
-    expect_failure 'larger than 256 MB' capped 1024 hosts @<(yes n1)
-    expect_failure 'larger than 256 MB' capped 1024 trace <(yes '[')
+    expect_failure 'larger than 256 MB' capped 1280 hosts @<(yes n1)
+    expect_failure 'larger than 256 MB' capped 1280 trace <(yes '[')
     expect_failure ':2: more than 1,000,000 hosts' capped 256 hosts @<(lines a 'n[1-1000000]')
     SLURM_JOB_NODELIST='n[1-1001]' SLURM_TASKS_PER_NODE='1(x1001)' \
         expect_failure ':1001: more than 1,000 of \+e' capped 32 hosts @<(repeat 1001 +e:1)

@@ -104,7 +104,7 @@ test_stragglers_are_named_with_their_phase() {
     : >gate
     finish call
     expect_status 0
-    [[ $(straggler_phase n3) != null ]]
+    expect_match "n3's phase at the end" '^(agent start|link|spawn|run)$' "$(straggler_phase n3)"
 }
 
 test_perfetto_has_a_slice_for_each_phase() {

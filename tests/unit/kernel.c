@@ -37,6 +37,7 @@ TEST(a_peer_that_does_not_read_still_answers)
     assert_int_equal(connect(writer, (struct sockaddr *)&address, sizeof address), 0);
     char *ssh_connection = hp_format("127.0.0.1 %u 127.0.0.1 %u", port_of(writer), port_of(listener));
 
+    alarm(60);
     while (probes_sent(writer) < 2)
         if (poll(&(struct pollfd){ .fd = writer, .events = POLLOUT }, 1, 10) == 1)
             send(writer, filler, sizeof filler, MSG_DONTWAIT);
