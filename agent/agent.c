@@ -8,6 +8,7 @@
 #include <string.h>
 #include <sys/prctl.h>
 #include <sys/random.h>
+#include <sys/resource.h>
 #include <sys/signalfd.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
@@ -27,6 +28,8 @@
 #include "system/talk.h"
 
 #define TRIM_EVERY (2 * HP_SECOND)
+#define IDLE_TRIM_EVERY (128 * HP_SECOND)
+enum { PAGES_OF_A_BURST = 256 };
 
 struct hp_agent hp_agent;
 
@@ -150,15 +153,24 @@ static void only_wake(int fd, short what, void *item)
     (void)item;
 }
 
-/* A burst of logins or output leaves free pages between the blocks still in use, which free keeps. */
+/* A burst of logins or output leaves free pages between the blocks still in use, which free keeps. A trim
+ * makes a system call for each such gap, every time, so trims grow rare while we touch no new pages. */
 static void give_back_memory(hp_time now)
 {
-    static hp_time due;
+    static hp_time looked_at, trimmed_at, period;
+    static long faults;
+    struct rusage usage;
 
-    if (now < due)
+    if (now - looked_at < TRIM_EVERY || getrusage(RUSAGE_SELF, &usage) < 0)
+        return;
+    looked_at = now;
+    bool has_grown = usage.ru_minflt - faults >= PAGES_OF_A_BURST;
+    if (!has_grown && now - trimmed_at < period)
         return;
     malloc_trim(0);
-    due = now + TRIM_EVERY;
+    faults = usage.ru_minflt;
+    trimmed_at = now;
+    period = has_grown ? TRIM_EVERY : HP_MIN(4 * period + TRIM_EVERY, IDLE_TRIM_EVERY);
 }
 
 static void run_loop(void)
