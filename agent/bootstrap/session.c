@@ -25,8 +25,7 @@ static int find_agent(struct hp_rendezvous *rendezvous, pid_t pid, struct hp_err
     if (pid == 0)
         return hp_rendezvous_join(rendezvous, hp_agent_start, rendezvous, error);
 
-    /* A process without its socket is about to exit, or to make it again; then it refuses until it listens.
-     */
+    /* An agent without its socket is about to exit, or to make a new one, which refuses until it listens. */
     bool was_missing = false;
     for (hp_time deadline = hp_clock() + SOCKET_RETURNS_WITHIN; hp_clock() < deadline; poll(NULL, 0, 10)) {
         int fd = hp_rendezvous_connect(rendezvous, pid);

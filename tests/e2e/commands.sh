@@ -37,6 +37,7 @@ test_a_wrong_command_line_gets_one_line() {
     expect_failure '' hproxy run n1,-oProxyCommand=id true
     expect_failure '' hproxy run $'n1\a' true
     expect_failure '' hproxy up
+    expect_failure 'at most 1024, not 1025' hproxy up 'n[1-1025]'
     expect_failure bogus hproxy status --bogus
     expect_failure extra hproxy config extra
     expect_equal 'the agent' null "$(tree .pid)"
