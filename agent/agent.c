@@ -22,6 +22,7 @@
 #include "agent/link/connection.h"
 #include "agent/link/dial.h"
 #include "agent/link/ports.h"
+#include "agent/link/rdma.h"
 #include "agent/scope.h"
 #include "agent/spawn/process.h"
 #include "system/os.h"
@@ -219,6 +220,7 @@ static int serve(int listener, const struct hp_rendezvous *rendezvous)
 
     hp_title_set("hproxy-agent");
     Hp__Base *own_base = hp_base_from_passwd();
+    hp_rdma_load(&(struct hp_error){ 0 }); /* Not in the loop, as it may lie in a home directory. */
     take_resources();
     hp_loop_open();
     hp_agent.node = hp_node_new(&io, hp_host_name(), (uint32_t)getpid(), own_base, hp_clock());

@@ -4,7 +4,7 @@
 
 #include "protocol/origin/private.h"
 
-#define RDMA_WAITS_AT_FIRST (HP_SECOND / 2) /* Loading its libraries must not hold up the first commands. */
+#define RDMA_WAITS_AT_FIRST (HP_SECOND / 2) /* Opening a device must not hold up the first commands. */
 #define PORTS_TOLD_WITHIN (5 * HP_SECOND)
 #define RDMA_SETTLES_IN (120 * HP_SECOND)
 enum { PARENTS_TRIED = 3, RDMA_LONGEST_PAUSE = 5, TCP_LONGEST_PAUSE = 9 /* As powers of two, in seconds. */ };
