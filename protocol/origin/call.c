@@ -162,20 +162,20 @@ static void add_glancing_runs(struct hp_call *call)
         hp_dictionary_remove(&wanted, &request->hosts[i]);
 }
 
-static void add_runs(struct hp_call *call)
+static void add_runs(struct hp_call *call, char *const *hosts, size_t count)
 {
     struct hp_origin *origin = call->origin;
     const Hp__Request *request = call->caller->request;
-    bool whole_tree = request->kind == HP__REQUEST__KIND__DOWN && request->n_hosts == 0;
+    bool whole_tree = request->kind == HP__REQUEST__KIND__DOWN && count == 0;
     size_t index = 0;
 
-    call->host_count = whole_tree ? origin->members.count + 1 : request->n_hosts;
+    call->host_count = whole_tree ? origin->members.count + 1 : count;
     call->by_index = hp_alloc(call->host_count * sizeof(struct hp_run *));
     if (request->patience > 0 && request->n_ssh_options == 0)
         add_glancing_runs(call);
-    for (; index < request->n_hosts; index++)
+    for (; index < count; index++)
         if (!call->by_index[index])
-            hp_run_new(call, index, request->hosts[index], NULL);
+            hp_run_new(call, index, hosts[index], NULL);
     if (whole_tree) {
         HP_EACH (struct hp_member, member, &origin->members, entry)
             hp_run_new(call, index++, member->host, member);
@@ -183,7 +183,8 @@ static void add_runs(struct hp_call *call)
     }
 }
 
-struct hp_call *hp_call_new(struct hp_origin *origin, struct hp_caller *caller)
+struct hp_call *hp_call_new(struct hp_origin *origin, struct hp_caller *caller, char *const *hosts,
+                            size_t count)
 {
     struct hp_call *call = hp_alloc(sizeof *call);
 
@@ -192,10 +193,10 @@ struct hp_call *hp_call_new(struct hp_origin *origin, struct hp_caller *caller)
     hp_caller_set(&call->caller, caller);
     call->id = ++origin->last_id;
     call->input.first = caller->request->archive_size;
-    call->window = hp_output_window(caller->request->n_hosts);
+    call->window = hp_output_window(count);
     origin->verbose_calls += caller->settings.verbose > 0;
     hp_list_append(&origin->calls, &call->entry, call);
-    add_runs(call);
+    add_runs(call, hosts, count);
     hp_timer_soon(&call->timer);
     return call;
 }
@@ -230,7 +231,7 @@ void hp_call_serve(struct hp_origin *origin, struct hp_link *client, const Hp__R
         hp_link_free(client);
         return;
     }
-    struct hp_call *call = hp_call_new(origin, caller);
+    struct hp_call *call = hp_call_new(origin, caller, request->hosts, request->n_hosts);
     call->client = client;
     call->launch = launch_of(call);
     call->trace_due = request->kind == HP__REQUEST__KIND__TRACE;

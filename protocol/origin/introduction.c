@@ -25,6 +25,18 @@ static bool may_ask(const struct hp_member *asker, const struct hp_run *parent, 
            (asker->named_relay && hp_matches_any(parent->call->caller->settings.relays, host));
 }
 
+/* One serves all of a command's introductions, since it holds the whole environment. */
+static struct hp_caller *caller_for(const struct hp_run *parent)
+{
+    const struct hp_call *earlier = HP_FIRST(&parent->introductions);
+    Hp__Request request = *hp_run_request(parent);
+
+    request.kind = HP__REQUEST__KIND__UP;
+    request.n_hosts = request.n_ssh_options = 0;
+    request.extras = 0;
+    return earlier ? earlier->caller : hp_caller_new(&request, &(struct hp_error){ 0 });
+}
+
 void hp_introduction_ask(struct hp_member *asker, uint64_t id, const Hp__Ask *ask)
 {
     struct hp_run *parent = hp_index_find(&asker->run_index, ask->parent_command);
@@ -39,13 +51,7 @@ void hp_introduction_ask(struct hp_member *asker, uint64_t id, const Hp__Ask *as
         decline(asker, id, &error);
         return;
     }
-    Hp__Request request = *parent->call->caller->request;
-    request.kind = HP__REQUEST__KIND__UP;
-    request.hosts = (char **)&ask->host;
-    request.n_hosts = 1;
-    request.n_ssh_options = 0;
-    request.extras = 0;
-    struct hp_call *call = hp_call_new(asker->origin, hp_caller_new(&request, &error));
+    struct hp_call *call = hp_call_new(asker->origin, caller_for(parent), &ask->host, 1);
     call->parent = parent;
     call->ask_id = id;
     hp_list_append(&parent->introductions, &call->in_parent, call);

@@ -288,6 +288,7 @@ void hp_call_show_past(const struct hp_call *call);
 /* Returns false while a trace that is due is being gathered. */
 bool hp_inquiry_advance(struct hp_call *call);
 void hp_inquiry_answered(struct hp_member *member, uint64_t id, const Hp__Trace *answer);
+void hp_inquiry_repeat(struct hp_member *member); /* After a Sync. */
 void hp_inquiry_free(struct hp_call *call);
 
 /* status.c */

@@ -70,9 +70,33 @@ test_placements_past_their_limits_are_refused() {
         --rankfile <(echo "rank 0=n1 slot=$(seq -s, 0 2 62)")
 }
 
-# put_until_refused PUTS: a rank that puts 64 kB at a time, with a barrier after that many.
+test_an_answer_past_its_limit_is_refused() {
+    local program
+    program=$(command -v hproxy)
+    cp -r "${program%/bin/hproxy}"/{bin,libexec} .
+    lines '#!/bin/sh' 'head -c 65M /dev/zero' >libexec/hproxy/hproxy-topology
+    PATH=$scratch/bin:$PATH
+    hproxy up n1
+    expect_failure 'the answer of n1 is longer than 64 MB' capped 320 topo n1
+}
+
+# put KEY-SIZE VALUE-SIZE: a rank puts such a pair, and counts what it gets back.
+put() {
+    capped 64 launch -n 1 bash -c 'key=$(printf %0*d "$0" 0)
+        if hproxy oob put "$key" "$(printf %0*d "$1" 0)"; then hproxy oob get "$key" | wc -c; fi' "$@"
+}
+
+test_keys_and_values_past_their_limits_are_refused() {
+    expect_output 65537 put 255 65536
+    capture put 256 1
+    expect_stderr 'hproxy: oob put: the key has 256 bytes, and must have 1 to 255'
+    capture put 1 65537
+    expect_stderr 'hproxy: oob put: the value has 65537 bytes, and can have at most 65536; put it in a file'
+}
+
+# put_until_refused PUTS [HOSTS]: on each host a rank that puts 64 kB at a time, with a barrier after that many.
 put_until_refused() {
-    capped 2048 launch -n 1 python3 -c 'import itertools, os, socket, sys
+    capped 2048 launch --hosts "$(hosts "${2:-1}")" --ppn 1 python3 -c 'import itertools, os, socket, sys
 pmi = socket.socket(fileno=int(os.environ["PMI_FD"])).makefile("rwb")
 def ask(line):
     pmi.write(line + b"\n"), pmi.flush()
@@ -81,6 +105,10 @@ for key in itertools.count(1):
     ask(b"cmd=put kvsname=x key=%d value=%b" % (key, b"v" * 65000))
     if key % int(sys.argv[1]) == 0:
         ask(b"cmd=barrier_in")' "$1"
+}
+
+test_a_barrier_past_its_limit_is_refused() {
+    expect_failure 'more than 256 MB to one barrier' put_until_refused 250 17
 }
 
 test_out_of_band_data_past_its_limits_is_refused() {

@@ -36,14 +36,12 @@ test_gather_gives_every_value_in_rank_order_round_after_round() {
     expect_stderr_match 'rank 2 came to this gather with a plain barrier'
 }
 
-test_mistakes_and_sizes_past_the_limits_are_refused() {
+test_mistakes_are_refused() {
     expect_failure 'for the ranks of `hproxy launch`' hproxy oob barrier
     expect_failure 'takes put KEY VALUE' hproxy oob put key two words
-    expect_output 65537 one_rank 'oob put $(printf %0255d 0) $(printf %065536d 0); oob get $(printf %0255d 0) | wc -c'
-    capture one_rank '! oob put $(printf %0256d 0) v && ! oob put k $(printf %065537d 0) && ! oob gather "a
-b"'
+    capture one_rank $'! oob gather "a\nb"'
     expect_status 0
-    expect_stderr_match 'must have 1 to 255.*at most 65536.*must be one line'
+    expect_stderr_match 'must be one line'
 }
 
 test_a_rank_that_has_exited_fails_a_barrier_at_once_by_name() {

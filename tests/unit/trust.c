@@ -1,207 +1,13 @@
-/* No host gains a hold on another. One real node faces peers that the test speaks for. */
+/* No host gains a hold on another. */
+#include <dlfcn.h>
+#include <sys/resource.h>
+
 #include "agent/bootstrap/diagnosis.h"
 #include "agent/bootstrap/greeting.h"
-#include "protocol/node.h"
-#include "tests/unit/move.h"
-#include "tests/unit/unit.h"
+#include "tests/unit/bench.h"
 
 #define LIFETIME (60 * HP_SECOND)
-enum { MOST_PEERS = 8, MOST_LEGS = 16, KINDS = HP__MESSAGE__BODY_FATE + 1 };
-
-struct peer {
-    struct hp_link *ours, *nodes; /* The node's is NULL once it has closed it. */
-    Hp__Message *latest[KINDS];
-    uint64_t latest_id[KINDS];
-    size_t counts[KINDS];
-    bool deaf; /* It reads nothing for now. */
-};
-
-static struct {
-    struct hp_node *node;
-    struct peer peers[MOST_PEERS];
-    size_t peer_count;
-    struct hp_downlink *logins[MOST_PEERS];
-    size_t login_count, spawn_count;
-    uint64_t last_random;
-} bench;
-
-static uint8_t secret[HP_SECRET_SIZE];
-static Hp__Base base = HP__BASE__INIT;
-
-#define HEARD(peer, KIND) ((peer)->latest[HP__MESSAGE__BODY_##KIND])
-#define COUNT_OF(peer, KIND) ((peer)->counts[HP__MESSAGE__BODY_##KIND])
-#define ID_OF(peer, KIND) ((peer)->latest_id[HP__MESSAGE__BODY_##KIND])
-
-static void remember(void *owner, const struct hp_frame *frame, const Hp__Message *message,
-                     struct hp_path *path)
-{
-    struct peer *peer = owner;
-
-    (void)path;
-    if (!message)
-        return;
-    hp_message_free(peer->latest[message->body_case]);
-    peer->latest[message->body_case] = hp_message_copy(message);
-    peer->latest_id[message->body_case] = frame->id;
-    peer->counts[message->body_case]++;
-}
-
-static void ignore(void *item)
-{
-    (void)item;
-}
-
-static void on_close(void *carrier)
-{
-    ((struct peer *)carrier)->nodes = NULL;
-}
-
-static struct peer *peer_new(struct hp_link *link)
-{
-    static const struct hp_link_owner owner = { .received = remember };
-    static const struct hp_link_carrier carrier = { .wake = ignore, .close = on_close };
-    struct peer *peer = &bench.peers[bench.peer_count++];
-
-    peer->ours = hp_link_new(&owner, peer);
-    peer->nodes = link;
-    hp_link_carry(link, &carrier, peer);
-    return peer;
-}
-
-static void settle(void)
-{
-    for (bool moved = true; moved;) {
-        moved = false;
-        hp_node_run(bench.node);
-        for (struct peer *peer = bench.peers; peer < bench.peers + bench.peer_count; peer++) {
-            moved |= move(peer->ours, peer->nodes, hp_node_now(bench.node));
-            moved |= !peer->deaf && move(peer->nodes, peer->ours, hp_node_now(bench.node));
-        }
-    }
-}
-
-/* With a `hop`, the peer claims to pass the message on from that downlink. */
-static void say(struct peer *peer, uint32_t hop, uint64_t id, const Hp__Message *message)
-{
-    struct hp_frame frame = hp_message_frame(id, message);
-
-    hp_link_send(peer->ours, &frame, &(struct hp_path){ hop > 0, { hop } });
-    settle();
-}
-
-static uint64_t count_up(void *context)
-{
-    (void)context;
-    return ++bench.last_random;
-}
-
-static void dial(void *context, struct hp_link *link, const Hp__Dial *order)
-{
-    (void)context;
-    (void)order;
-    peer_new(link);
-}
-
-static void *log_in(void *context, struct hp_downlink *downlink, const Hp__Login *login,
-                    struct hp_error *error)
-{
-    (void)login;
-    (void)error;
-    bench.logins[bench.login_count++] = downlink;
-    return context;
-}
-
-static void *spawn(void *context, struct hp_command *command, const Hp__Job *job, struct hp_error *error)
-{
-    (void)context;
-    (void)command;
-    (void)job;
-    bench.spawn_count++;
-    hp_fail(error, HP__CODE__SPAWN, "only counted");
-    return NULL;
-}
-
-static int set_up(void **state)
-{
-    static const struct hp_io io = {
-        .context = &bench,
-        .random = count_up,
-        .retired = ignore,
-        .dial = dial,
-        .log_in = log_in,
-        .log_out = ignore,
-        .spawn = spawn,
-    };
-
-    (void)state;
-    memset(&bench, 0, sizeof bench);
-    bench.node = hp_node_new(&io, "here", 1, &base, 0);
-    return 0;
-}
-
-static int tear_down(void **state)
-{
-    (void)state;
-    hp_node_free(bench.node);
-    for (struct peer *peer = bench.peers; peer < bench.peers + bench.peer_count; peer++) {
-        hp_link_free(peer->ours);
-        for (size_t i = 0; i < KINDS; i++)
-            hp_message_free(peer->latest[i]);
-    }
-    return 0;
-}
-
-static struct peer *ask_for(const Hp__Request *request)
-{
-    struct peer *client = peer_new(hp_link_new(NULL, NULL));
-
-    hp_node_serve(bench.node, client->nodes, request);
-    settle();
-    return client;
-}
-
-static struct peer *call(char **hosts, size_t count)
-{
-    Hp__Request request = HP__REQUEST__INIT;
-
-    request.hosts = hosts;
-    request.n_hosts = count;
-    request.settings = (char *[]){ "verbose=1" };
-    request.n_settings = 1;
-    request.launcher_daemon = true;
-    return ask_for(&request);
-}
-
-static Hp__Contact contact_of(uint64_t incarnation)
-{
-    static char *addresses[] = { "address" };
-    Hp__Contact contact = HP__CONTACT__INIT;
-
-    contact.incarnation = incarnation;
-    contact.secret = (ProtobufCBinaryData){ sizeof secret, secret };
-    contact.addresses = addresses;
-    contact.n_addresses = HP_COUNT(addresses);
-    return contact;
-}
-
-/* Answers one of the node's logins, and joins its tree. */
-static struct peer *become_child(size_t login, bool shares_home)
-{
-    struct peer *child = &bench.peers[bench.peer_count];
-    Hp__Contact contact = contact_of(1000 + login);
-    Hp__Answer answer = HP__ANSWER__INIT;
-    Hp__Welcome welcome = HP__WELCOME__INIT;
-
-    answer.contact = &contact;
-    answer.shares_home = shares_home;
-    hp_downlink_answered(bench.logins[login], &answer);
-    settle();
-    hp_link_opened(child->nodes, 0, contact.addresses[0]);
-    settle();
-    welcome.epoch = HEARD(child, JOIN)->join->epoch;
-    say(child, 0, 0, HP_MESSAGE(WELCOME, welcome, &welcome));
-    return child;
-}
+enum { MOST_LEGS = 16 };
 
 /* Logs in to the node, and gives it a seat. */
 static struct peer *become_parent(void)
@@ -231,15 +37,6 @@ static void order_everything(struct peer *peer, uint32_t hop)
     order_work(peer, hop);
     say(peer, hop, 102, HP_MESSAGE(DIAL, dial, &order));
     say(peer, hop, 0, HP_MESSAGE(RETIRE, retire, &(Hp__Retire)HP__RETIRE__INIT));
-}
-
-static void report_exit(struct peer *peer, uint32_t hop, uint64_t id)
-{
-    Hp__Exit exit = HP__EXIT__INIT;
-
-    exit.lengths = (uint64_t[HP_OUTPUTS]){ 0 };
-    exit.n_lengths = HP_OUTPUTS;
-    say(peer, hop, id, HP_MESSAGE(EXIT, exit, &exit));
 }
 
 static void expect_success_from(struct peer *child, const struct peer *client, uint64_t index)
@@ -395,17 +192,34 @@ TEST(a_child_that_asks_but_does_not_read_loses_its_link)
     assert_null(child->nodes);
 }
 
-TEST(introductions_are_counted)
+/* ASan needs terabytes of addresses, so it goes without. */
+static void cap_memory(rlim_t bytes)
 {
-    call((char *[]){ "asker" }, 1);
+    struct rlimit limit;
+
+    getrlimit(RLIMIT_AS, &limit);
+    limit.rlim_cur = dlsym(RTLD_DEFAULT, "__asan_init") ? limit.rlim_max : HP_MIN(bytes, limit.rlim_max);
+    assert_int_equal(setrlimit(RLIMIT_AS, &limit), 0);
+}
+
+TEST(introductions_are_counted_and_share_the_callers_environment)
+{
+    Hp__Request request = HP__REQUEST__INIT;
+
+    request.hosts = (char *[]){ "asker" };
+    request.environment = &event_of_size(100 << 10)->text;
+    request.n_hosts = request.n_environment = 1;
+    ask_for(&request);
     struct peer *asker = become_child(0, true);
     Hp__Ask ask = HP__ASK__INIT;
 
     ask.host = "other";
     ask.parent_command = ID_OF(asker, START);
+    cap_memory(128 << 20);
     for (uint64_t id = 1; id <= 16384; id++)
         hp_link_send_message(asker->ours, id, HP_MESSAGE(ASK, ask, &ask));
     say(asker, 0, 0, HP_MESSAGE(ASK, ask, &ask));
+    cap_memory(RLIM_INFINITY);
     assert_int_equal(COUNT_OF(asker, ANSWER), 1);
     assert_non_null(strstr(HEARD(asker, ANSWER)->answer->failure->why, "at most 16384"));
 }
@@ -486,8 +300,6 @@ TEST(a_failed_login_quotes_no_part_of_a_greeting)
     free(line);
 }
 
-#define ON_A_BENCH(test) cmocka_unit_test_setup_teardown(test, set_up, tear_down)
-
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -499,7 +311,7 @@ int main(void)
         ON_A_BENCH(junk_costs_only_its_own_link),
         ON_A_BENCH(a_flood_of_events_or_notices_does_not_pile_up_for_a_slow_caller),
         ON_A_BENCH(a_child_that_asks_but_does_not_read_loses_its_link),
-        ON_A_BENCH(introductions_are_counted),
+        ON_A_BENCH(introductions_are_counted_and_share_the_callers_environment),
         ON_A_BENCH(a_start_is_not_sent_again_for_ever),
         ON_A_BENCH(a_host_cannot_close_a_trace_before_another_has_answered),
         cmocka_unit_test(a_failed_login_quotes_no_part_of_a_greeting),
