@@ -11,6 +11,7 @@ enum { LARGEST_TRACE = 32 << 20, WHOLE_TRACES_IN_A_BURST = 8 };
 struct hp_inquiry {
     uint64_t id;
     struct hp_call *call;
+    Hp__Query query;
     Hp__Trace *trace;
     size_t size;
     hp_time began_at, heard_at;
@@ -49,12 +50,23 @@ static bool is_one_of_many_failures(const struct hp_call *call)
     return ++origin->traces_in_burst > WHOLE_TRACES_IN_A_BURST;
 }
 
-static void ask_members(struct hp_inquiry *inquiry, Hp__Query *query)
+static void ask_members(struct hp_inquiry *inquiry)
 {
     HP_EACH (struct hp_member, member, &inquiry->call->origin->members, entry) {
-        inquiry->trace->unanswered += member->reachable;
-        hp_member_tell(member, inquiry->id, HP_MESSAGE(QUERY, query, query));
+        if (!member->reachable)
+            continue;
+        inquiry->trace->unanswered++;
+        member->asked_inquiry = inquiry->id;
+        hp_member_tell(member, inquiry->id, HP_MESSAGE(QUERY, query, &inquiry->query));
     }
+}
+
+void hp_inquiry_repeat(struct hp_member *member)
+{
+    struct hp_inquiry *inquiry = hp_index_find(&member->origin->inquiries, member->asked_inquiry);
+
+    if (inquiry && inquiry->id > member->answered_inquiry)
+        hp_member_tell(member, inquiry->id, HP_MESSAGE(QUERY, query, &inquiry->query));
 }
 
 static void begin(struct hp_call *call)
@@ -62,31 +74,33 @@ static void begin(struct hp_call *call)
     struct hp_origin *origin = call->origin;
     const Hp__Request *request = call->caller->request;
     uint64_t launch = request->kind == HP__REQUEST__KIND__TRACE ? request->launch : call->launch;
-    Hp__Query query = hp_recorder_query(&origin->node->recorder, launch, request->latest);
     struct hp_inquiry *inquiry = call->inquiry = hp_alloc(sizeof *inquiry);
+    Hp__Query *query = &inquiry->query;
 
-    *inquiry = (struct hp_inquiry){ .id = ++origin->last_id,
-                                    .call = call,
-                                    .trace = hp_trace_new(),
-                                    .began_at = hp_now(origin),
-                                    .heard_at = hp_now(origin) };
+    *inquiry =
+        (struct hp_inquiry){ .id = ++origin->last_id,
+                             .call = call,
+                             .query = hp_recorder_query(&origin->node->recorder, launch, request->latest),
+                             .trace = hp_trace_new(),
+                             .began_at = hp_now(origin),
+                             .heard_at = hp_now(origin) };
     hp_index_add(&origin->inquiries, &inquiry->id);
     if (request->n_hosts == 1 && is_one_of_many_failures(call))
-        query.host = request->hosts[0];
-    if (*query.host || add_unfinished(inquiry, launch) || launch == 0 || launch == call->launch)
-        query.until = HP_NEVER / 2;
-    hp_recorder_find(&origin->node->recorder, 0, &query, inquiry->trace);
-    if (!*query.host)
-        ask_members(inquiry, &query);
+        query->host = request->hosts[0];
+    if (*query->host || add_unfinished(inquiry, launch) || launch == 0 || launch == call->launch)
+        query->until = HP_NEVER / 2;
+    hp_recorder_find(&origin->node->recorder, 0, query, inquiry->trace);
+    if (!*query->host)
+        ask_members(inquiry);
 }
 
 void hp_inquiry_answered(struct hp_member *member, uint64_t id, const Hp__Trace *answer)
 {
     struct hp_inquiry *inquiry = hp_index_find(&member->origin->inquiries, id);
 
-    if (!inquiry || inquiry->trace->unanswered == 0 || id <= member->last_inquiry)
+    if (!inquiry || inquiry->trace->unanswered == 0 || id <= member->answered_inquiry)
         return;
-    member->last_inquiry = id;
+    member->answered_inquiry = id;
     for (size_t i = 0; i < answer->n_events; i++) {
         Hp__Event event = *answer->events[i]; /* No host speaks for another. */
         event.host = member->host;

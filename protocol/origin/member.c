@@ -108,6 +108,7 @@ void hp_member_sync(struct hp_member *member)
     hp_member_tell(member, 0, HP_MESSAGE(SYNC, sync, &sync));
     HP_EACH (struct hp_leg, leg, &member->held, in_holder)
         hp_heal_repeat(leg);
+    hp_inquiry_repeat(member);
     free(sync.downlinks);
     free(sync.commands);
     free(known);

@@ -56,7 +56,7 @@ struct hp_member {
     struct hp_caller *login_caller; /* The one for which `host` means this agent. */
     Hp__Contact *contact;
     uint64_t seat, epoch;
-    uint64_t last_inquiry; /* That it has answered. */
+    uint64_t asked_inquiry, answered_inquiry; /* The latest of each. */
     hp_time clock_echo, clock_heard;
     hp_time made_at, used_at, lost_after;
     struct hp_list names, runs;
@@ -304,7 +304,8 @@ void hp_caller_set(struct hp_caller **holder, struct hp_caller *caller); /* NULL
 bool hp_callers_log_in_alike(const struct hp_caller *a, const struct hp_caller *b);
 
 /* call.c */
-struct hp_call *hp_call_new(struct hp_origin *origin, struct hp_caller *caller);
+struct hp_call *hp_call_new(struct hp_origin *origin, struct hp_caller *caller, char *const *hosts,
+                            size_t count);
 void hp_call_free(struct hp_call *call);
 void hp_call_run_failed(struct hp_call *call, const struct hp_run *failed);
 void hp_call_open_input(struct hp_call *call);

@@ -1,0 +1,158 @@
+/* What crosses a move, a renewal or an end. Each window is too narrow for a test with real agents. */
+#include "tests/unit/bench.h"
+
+static Hp__Request request_for(Hp__Request__Kind kind, char **host)
+{
+    static char *settings[] = { "direct-logins=1" };
+    Hp__Request request = HP__REQUEST__INIT;
+
+    request.kind = kind;
+    request.hosts = host;
+    request.n_hosts = host != NULL;
+    request.settings = settings;
+    request.n_settings = HP_COUNT(settings);
+    request.program = "program";
+    return request;
+}
+
+static struct peer *ask(Hp__Request__Kind kind, char *host)
+{
+    Hp__Request request = request_for(kind, host ? &host : NULL);
+
+    return ask_for(&request);
+}
+
+static struct peer *bring_up_child(void)
+{
+    ask(HP__REQUEST__KIND__UP, "child");
+    return become_child(0, true);
+}
+
+/* Returns its new link, over RDMA. Until the welcome there, orders still take the old one, and are lost. */
+static struct peer *begin_move(struct peer *child)
+{
+    struct peer *moved = &bench.peers[bench.peer_count];
+    Hp__RdmaPorts ports = HP__RDMA_PORTS__INIT;
+
+    ports.addresses = (char *[]){ "address" };
+    ports.n_addresses = 1;
+    hp_node_set_time(bench.node, HP_SECOND); /* RDMA is not tried at once. */
+    say(child, 0, 0, HP_MESSAGE(RDMA_PORTS, rdma_ports, &ports));
+    pick_up(moved);
+    return moved;
+}
+
+/* What a seat says when a Sync lists a downlink that it has never heard of. */
+static void deny_knowing(struct peer *relay, uint64_t downlink)
+{
+    Hp__Failure failure = HP__FAILURE__INIT;
+    Hp__Report report = HP__REPORT__INIT;
+
+    assert_int_equal(HEARD(relay, SYNC)->sync->downlinks[HEARD(relay, SYNC)->sync->n_downlinks - 1],
+                     downlink);
+    failure.code = HP__CODE__LINK;
+    report.state = HP__REPORT__STATE__CLOSED;
+    report.failure = &failure;
+    say(relay, 0, downlink, HP_MESSAGE(REPORT, report, &report));
+}
+
+TEST(a_relay_that_missed_a_login_is_asked_again)
+{
+    struct peer *relay = bring_up_child(), *moved = begin_move(relay);
+
+    ask(HP__REQUEST__KIND__UP, "grandchild");
+    welcome(moved);
+    deny_knowing(moved, ID_OF(relay, LOGIN));
+    assert_int_equal(COUNT_OF(moved, LOGIN), 1);
+    assert_int_equal(bench.login_count, 1);
+}
+
+TEST(a_relay_that_missed_a_dial_is_asked_again)
+{
+    struct peer *relay = bring_up_child();
+    Hp__Contact contact = contact_of(2000);
+    Hp__Answer answer = HP__ANSWER__INIT;
+
+    ask(HP__REQUEST__KIND__UP, "grandchild");
+    struct peer *moved = begin_move(relay);
+    answer.contact = &contact;
+    answer.shares_home = true;
+    say(relay, 0, ID_OF(relay, LOGIN), HP_MESSAGE(ANSWER, answer, &answer));
+    welcome(moved);
+    deny_knowing(moved, ID_OF(relay, DIAL));
+    assert_int_equal(COUNT_OF(moved, DIAL), 1);
+}
+
+TEST(a_missed_goodbye_is_said_again)
+{
+    struct peer *child = bring_up_child(), *moved = begin_move(child);
+
+    say(child, 0, 0, HP_MESSAGE(LEAVING, leaving, &(Hp__Leaving)HP__LEAVING__INIT));
+    assert_int_equal(COUNT_OF(child, GOODBYE), 1);
+    welcome(moved);
+    assert_int_equal(COUNT_OF(moved, GOODBYE), 1);
+}
+
+TEST(a_missed_query_is_sent_again)
+{
+    struct peer *child = bring_up_child(), *moved = begin_move(child);
+    struct peer *client = ask(HP__REQUEST__KIND__TRACE, NULL);
+
+    welcome(moved);
+    assert_int_equal(COUNT_OF(moved, QUERY), 1);
+    say(moved, 0, ID_OF(moved, QUERY), HP_MESSAGE(TRACE, trace, &(Hp__Trace)HP__TRACE__INIT));
+    assert_non_null(HEARD(client, TRACE));
+    assert_int_equal(HEARD(client, TRACE)->trace->unanswered, 0);
+}
+
+TEST(a_failed_renewal_leaves_the_old_login_in_use)
+{
+    static const Hp__Code causes[] = { HP__CODE__CONNECT, HP__CODE__DENIED, HP__CODE__NO_AGENT };
+    Hp__Request request = request_for(HP__REQUEST__KIND__RUN, (char *[]){ "child" });
+
+    request.settings = (char *[]){ "login-lifetime=2" };
+    for (size_t i = 0; i < HP_COUNT(causes); i++) {
+        ask_for(&request);
+        struct peer *child = become_child(0, true);
+        hp_node_set_time(bench.node, HP_SECOND);
+        hp_node_set_time(bench.node, 1600 * HP_MILLISECOND);
+        settle();
+        assert_int_equal(bench.login_count, 2);
+        hp_downlink_ended(bench.logins[1], &(struct hp_error){ .code = causes[i] });
+        ask_for(&request);
+        if (COUNT_OF(child, START) != 2 || bench.login_count > 2)
+            fail_msg("cause %d: the login was not used, or was renewed again at once", causes[i]);
+        tear_down(state);
+        set_up(state);
+    }
+}
+
+TEST(a_launchers_call_that_follows_a_finished_one_is_of_the_same_launch)
+{
+    Hp__Request request = request_for(HP__REQUEST__KIND__RUN, (char *[]){ "child" });
+    struct peer *child = bring_up_child();
+
+    request.launcher = 42;
+    struct peer *client = ask_for(&request);
+    uint64_t launch = HEARD(child, START)->start->launch;
+    report_exit(child, 0, ID_OF(child, START));
+    hp_link_closed(client->nodes, &(struct hp_error){ .code = HP__CODE__HUNG_UP });
+    client->nodes = NULL;
+    ask_for(&request);
+    assert_int_equal(COUNT_OF(child, START), 2);
+    assert_int_equal(HEARD(child, START)->start->launch, launch);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        ON_A_BENCH(a_relay_that_missed_a_login_is_asked_again),
+        ON_A_BENCH(a_relay_that_missed_a_dial_is_asked_again),
+        ON_A_BENCH(a_missed_goodbye_is_said_again),
+        ON_A_BENCH(a_missed_query_is_sent_again),
+        ON_A_BENCH(a_failed_renewal_leaves_the_old_login_in_use),
+        ON_A_BENCH(a_launchers_call_that_follows_a_finished_one_is_of_the_same_launch),
+    };
+
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
