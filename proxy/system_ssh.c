@@ -96,6 +96,17 @@ static uint64_t stamp_include(uint64_t stamp, const char *text, const char *fold
     return stamp;
 }
 
+/* ssh replaces ${NAME} in many values, and since 10.0 in User and SetEnv. */
+static uint64_t stamp_variables(uint64_t stamp, const char *text)
+{
+    for (size_t length; (text = strstr(text, "${")); text += length) {
+        const char *value = widen_token(text, false, &length);
+        if (value)
+            stamp = hp_hash(stamp, value, strlen(value) + 1);
+    }
+    return stamp;
+}
+
 /* Hashes the text too: a file system's clock may not tell two quick edits apart. */
 static uint64_t stamp_config(uint64_t stamp, const char *path, const char *folder, int depth)
 {
@@ -106,6 +117,7 @@ static uint64_t stamp_config(uint64_t stamp, const char *path, const char *folde
     stamp = hp_hash(hp_stamp_file(stamp, path), text.bytes, text.length);
     for (char *rest = hp_buffer_text(&text), *line; (line = strsep(&rest, "\n"));) {
         line += strspn(line, " \t");
+        stamp = *line == '#' ? stamp : stamp_variables(stamp, line);
         if (strncasecmp(line, "include", strlen("include")) != 0)
             continue;
         struct hp_strings patterns = { 0 };
@@ -125,9 +137,11 @@ uint64_t hp_ssh_stamp(const struct hp_command_line *line)
     char *folder = hp_format("%s/.ssh", home ? home : ""), *users = hp_format("%s/config", folder);
     uint64_t stamp = stamp_config(stamp_config(0, users, folder, 0), "/etc/ssh/ssh_config", "/etc/ssh", 0);
 
-    for (size_t i = 1; i < line->ssh_options.count; i++)
+    for (size_t i = 1; i < line->ssh_options.count; i++) {
+        stamp = stamp_variables(stamp, line->ssh_options.at[i]);
         if (strcmp(line->ssh_options.at[i - 1], "-F") == 0)
             stamp = stamp_config(stamp, line->ssh_options.at[i], folder, 0);
+    }
     if (line->depends_on_directory) {
         char *directory = getcwd(NULL, 0);
         stamp = hp_hash(stamp, directory, directory ? strlen(directory) : 0);

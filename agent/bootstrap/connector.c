@@ -59,6 +59,14 @@ void hp_detail(uint32_t level, const char *format, ...)
     va_end(arguments);
 }
 
+void hp_connector_keys_refused(void)
+{
+    Hp__Progress progress = HP__PROGRESS__INIT;
+
+    progress.keys_refused = true;
+    report(&progress);
+}
+
 void hp_connector_fail(const struct hp_error *error)
 {
     Hp__Failure failure = hp_error_pack(error);
@@ -204,7 +212,8 @@ static void spare_users_master(struct hp_strings *argv, const Hp__Login *order,
         hp_strings_add(argv, "-oControlPath=none");
 }
 
-static _Noreturn void log_in_by_ssh(const Hp__Login *order, const struct hp_settings *settings)
+static _Noreturn void log_in_by_ssh(const Hp__Login *order, const struct hp_settings *settings,
+                                    bool may_use_libssh2)
 {
     struct hp_strings argv = { 0 };
     struct hp_ssh_config config;
@@ -226,7 +235,8 @@ static _Noreturn void log_in_by_ssh(const Hp__Login *order, const struct hp_sett
     hp_time connect_timeout = choose_connect_timeout(order, settings, &config);
     try_persistent_agent(&config, command, order->connect_timeout);
     hp_progress(HP__PHASE__IN_LOGIN, "logging in with the system's ssh: %s",
-                hp_libssh2_login(&config, command));
+                may_use_libssh2 ? hp_libssh2_login(&config, command)
+                                : "the library's keys were refused lately");
     withhold_sent_variables(order, &profile);
     if (hp_ssh_uses_proxy(&config))
         hp_askpass_offer();
@@ -261,7 +271,7 @@ static _Noreturn void log_in_by_program(const Hp__Login *order, const struct hp_
     become(&argv);
 }
 
-void hp_connector_main(const Hp__Login *order)
+void hp_connector_main(const Hp__Login *order, bool may_use_libssh2)
 {
     struct hp_settings settings;
     struct hp_error error = { 0 };
@@ -276,6 +286,6 @@ void hp_connector_main(const Hp__Login *order)
         hp_connector_fail(&error);
     if (settings.bootstrap == HP_BOOTSTRAP_SSH ||
         (settings.bootstrap == HP_BOOTSTRAP_SLURM && !hp_login_is_to_own_host(order)))
-        log_in_by_ssh(order, &settings);
+        log_in_by_ssh(order, &settings, may_use_libssh2);
     log_in_by_program(order, &settings);
 }

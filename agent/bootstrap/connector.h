@@ -9,10 +9,11 @@
 
 #include "protocol/error.h"
 
-_Noreturn void hp_connector_main(const Hp__Login *order);
+_Noreturn void hp_connector_main(const Hp__Login *order, bool may_use_libssh2);
 bool hp_login_is_to_own_host(const Hp__Login *order); /* Going by the name, without ssh's configuration. */
 
 /* For the connector's parts: a phase begins; or something happens within it. */
 HP_PRINTF(2) void hp_progress(Hp__Phase phase, const char *format, ...);
 HP_PRINTF(2) void hp_detail(uint32_t level, const char *format, ...);
+void hp_connector_keys_refused(void);
 _Noreturn void hp_connector_fail(const struct hp_error *error);

@@ -26,7 +26,7 @@ static const char *what_needs_ssh(const struct hp_ssh_config *config)
         "proxyjump",         "proxycommand",     "bindaddress",
         "bindinterface",     "checkhostip",      "revokedhostkeys",
         "knownhostscommand", "verifyhostkeydns", "gssapidelegatecredentials",
-        "gssapikeyexchange", "certificatefile",
+        "gssapikeyexchange", "certificatefile",  "hostbasedauthentication",
     };
     const char *preferred = hp_ssh_value(config, "preferredauthentications");
 
@@ -113,7 +113,9 @@ static bool choose_algorithms(LIBSSH2_SESSION *session, const struct hp_ssh_conf
         int method;
         const char *names;
     } choices[] = {
-        /* 1.11.0 leaves these two out of a list that it is given, and then signs with SHA-1 for RSA keys. */
+        { LIBSSH2_METHOD_KEX, hp_ssh_value(config, "kexalgorithms") },
+        /* Then again with two flags, which would pass for algorithms. 1.11.0 leaves them out of a list that it
+         * is given, and then signs with SHA-1 for RSA keys. */
         { LIBSSH2_METHOD_KEX,
           hp_format("%s,ext-info-c,kex-strict-c-v00@openssh.com", hp_ssh_value(config, "kexalgorithms")) },
         { LIBSSH2_METHOD_HOSTKEY, host_key_algorithms(config, known) },
@@ -201,8 +203,10 @@ static const char *log_in(LIBSSH2_SESSION *session, const struct hp_ssh_config *
               libssh2_session_methods(session, LIBSSH2_METHOD_CRYPT_CS));
     if (!host_key_is_known(session, known))
         return "the host key is not among the known ones";
-    if (!hp_user_keys_try(&keys, session, hp_ssh_value(config, "user")))
+    if (!hp_user_keys_try(&keys, session, hp_ssh_value(config, "user"))) {
+        hp_connector_keys_refused();
         return "none of the keys that the library can use was accepted";
+    }
     LIBSSH2_CHANNEL *channel = libssh2_channel_open_session(session);
     if (!channel || libssh2_channel_exec(channel, command) != 0)
         return "sshd opened no session";

@@ -22,6 +22,7 @@
 #include "system/talk.h"
 
 #define LAST_WORDS_WITHIN (2 * HP_SECOND)
+#define REFUSAL_COUNTS_FOR (60 * HP_SECOND)
 enum { READ_SIZE = 64 << 10, STDERR_KEPT = 4096 };
 enum { CHANNEL, STDERR, PROGRESS, SOCKETS };
 
@@ -42,6 +43,9 @@ struct login {
     struct hp_step_login *in_step;
     Hp__Login *order;
 };
+
+/* Since OpenSSH 9.8, sshd shuts out a host after a few refused connections, even if ssh got in after each. */
+static hp_time libssh2_rests_until;
 
 static void login_free(struct login *login)
 {
@@ -107,6 +111,8 @@ static void take_progress(void *context, const struct hp_frame *frame, const Hp_
         hp_downlink_note(login->downlink, progress->phase, progress->level, progress->text);
     if (*progress->why_ssh && !login->why_ssh)
         login->why_ssh = hp_strdup(progress->why_ssh);
+    if (progress->keys_refused)
+        libssh2_rests_until = hp_clock() + REFUSAL_COUNTS_FOR;
     if (progress->connect_timeout > 0)
         login->connect_timeout = progress->connect_timeout;
     if (progress->connect_timeout > 0 ||
@@ -258,7 +264,7 @@ static int start_connector(struct login *login, const Hp__Login *order)
     pid_t pid = hp_child_fork_connected("hproxy-login", fds, on_connector_ended, login);
 
     if (pid == 0)
-        hp_connector_main(order);
+        hp_connector_main(order, hp_clock() >= libssh2_rests_until);
     for (size_t i = 0; pid > 0 && i < SOCKETS; i++) {
         login->sockets[i] = hp_event_new(fds[i], EV_READ, on_readable, login);
         event_add(login->sockets[i], NULL);

@@ -33,7 +33,7 @@ int hp_ssh_config_read(struct hp_ssh_config *config, const char *ssh, const Hp__
     *config = (struct hp_ssh_config){ 0 };
     /* `Match sessiontype` asks whether there is a command, and `RemoteCommand` allows none. */
     int status = ask_ssh(config, ssh, order, true);
-    if (status > 0)
+    if (status > 0 && hp_strings_contain(&config->lines, "Cannot execute command-line and remote command."))
         status = ask_ssh(config, ssh, order, false);
     if (status < 0)
         return hp_fail(error, HP__CODE__LOCAL, "cannot run %s: %s", ssh, strerror(errno));

@@ -75,6 +75,8 @@ void hp_tls_warm_up(void)
     SSL_CTX_set_ciphersuites(context, "TLS_AES_128_GCM_SHA256");
     /* A system's own first choice can be ten times slower. Where policy lacks these, its choice stays. */
     SSL_CTX_set1_groups_list(context, "X25519:P-256");
+    /* From OpenSSL 3.5, recorded traffic is safe from quantum computers, as under ssh. */
+    SSL_CTX_set1_groups_list(context, "*X25519MLKEM768:*X25519:P-256");
     ERR_clear_error();
     SSL_CTX_set_num_tickets(context, 0);
     SSL_CTX_set_session_cache_mode(context, SSL_SESS_CACHE_OFF);

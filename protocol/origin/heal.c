@@ -7,6 +7,7 @@
 #define TCP_HEAD_START (50 * HP_MILLISECOND)
 #define WELCOME_WITHIN (5 * HP_SECOND)
 #define STALL_TESTED_AFTER (2 * HP_SECOND)
+#define REFUSAL_IS_FORGIVEN_IN (10 * HP_SECOND) /* Quicker ones add up, until sshd shuts this host out. */
 #define MOVE_PERIOD (100 * HP_MILLISECOND)
 enum { MOVES_PER_PERIOD = 200 };
 
@@ -78,6 +79,8 @@ void hp_heal_welcomed(struct hp_member *member, const Hp__Welcome *welcome)
 
 void hp_heal_login_failed(struct hp_member *member, const struct hp_error *error)
 {
+    if (error->code == HP__CODE__DENIED)
+        member->login_at = HP_MAX(member->login_at, now(member) + REFUSAL_IS_FORGIVEN_IN);
     if (error->code == HP__CODE__DEAD || member->refused || !member->welcomed)
         hp_fail(&member->gone, member->welcomed ? HP__CODE__DEAD : error->code, "%s", error->why);
     else if (!member->reachable)

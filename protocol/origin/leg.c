@@ -3,6 +3,8 @@
 
 #include "protocol/origin/private.h"
 
+#define SESSION_IS_SOUND_AFTER (60 * HP_SECOND)
+
 struct hp_leg *hp_leg_new(struct hp_member *holder, const Hp__Message *order)
 {
     struct hp_origin *origin = holder->origin;
@@ -85,6 +87,8 @@ void hp_leg_closed(struct hp_leg *leg, const struct hp_error *error)
 
     if (leg->login)
         hp_login_failed(leg->login, error);
+    if (member && leg == member->session && hp_now(member->origin) - leg->made_at >= SESSION_IS_SOUND_AFTER)
+        member->login_failures = 0; /* sshd's ChannelTimeout ends one after another. */
     if (member && !member->dismissed)
         explain_end(leg, member, error);
     if (hp_leg_is_dial(leg) && !(leg->may_be_missed && error->code == HP__CODE__LINK)) {

@@ -236,6 +236,13 @@ test_a_server_with_algorithms_that_libssh2_lacks_is_left_to_ssh() {
     expect_login_by "system's ssh" n1
 }
 
+test_what_libssh2_cannot_do_costs_no_connection() {
+    expect_login_by "system's ssh" -o "$1" n1
+    not grep 'connecting to port' <(hproxy status -v 2>&1)
+}
+variants test_what_libssh2_cannot_do_costs_no_connection HostbasedAuthentication=yes \
+    KexAlgorithms=sntrup761x25519-sha512@openssh.com
+
 test_what_the_configuration_forbids_is_not_done() {
     start-sshd n1 -o Ciphers=aes128-ctr
     expect_failure 'n1' hproxy -o Ciphers=aes256-ctr n1 true

@@ -5,7 +5,7 @@
 #include "tests/unit/move.h"
 #include "tests/unit/unit.h"
 
-enum { MOST_PEERS = 8, KINDS = HP__MESSAGE__BODY_FATE + 1 };
+enum { MOST_PEERS = 8, MOST_LOGINS = 16, KINDS = HP__MESSAGE__BODY_FATE + 1 };
 
 struct peer {
     struct hp_link *ours, *nodes; /* The node's is NULL once it has closed it. */
@@ -19,7 +19,7 @@ static struct {
     struct hp_node *node;
     struct peer peers[MOST_PEERS];
     size_t peer_count;
-    struct hp_downlink *logins[MOST_PEERS];
+    struct hp_downlink *logins[MOST_LOGINS];
     size_t login_count, spawn_count;
     uint64_t last_random;
 } bench;

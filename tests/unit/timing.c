@@ -1,4 +1,4 @@
-/* What crosses a move, a renewal or an end. Each window is too narrow for a test with real agents. */
+/* Moves, renewals and new logins, at moments too narrow or too late for a test with real agents. */
 #include "tests/unit/bench.h"
 
 static Hp__Request request_for(Hp__Request__Kind kind, char **host)
@@ -54,6 +54,31 @@ static void deny_knowing(struct peer *relay, uint64_t downlink)
     report.state = HP__REPORT__STATE__CLOSED;
     report.failure = &failure;
     say(relay, 0, downlink, HP_MESSAGE(REPORT, report, &report));
+}
+
+/* The child beats, so its link stays well. */
+static void pass_seconds(struct peer *child, int count)
+{
+    while (count-- > 0) {
+        hp_node_set_time(bench.node, hp_node_now(bench.node) + HP_SECOND);
+        hp_link_send(child->ours, &(struct hp_frame){ .type = HP_FRAME_BEAT }, NULL);
+        move(child->ours, child->nodes, hp_node_now(bench.node));
+        settle();
+    }
+}
+
+static void end_latest_login(Hp__Code cause)
+{
+    hp_downlink_ended(bench.logins[bench.login_count - 1], &(struct hp_error){ .code = cause });
+    settle();
+}
+
+static struct peer *keep_child_busy(void)
+{
+    ask(HP__REQUEST__KIND__RUN, "child");
+    struct peer *child = become_child(0, true);
+    say(child, 0, ID_OF(child, START), HP_BARE(STARTED, started));
+    return child;
 }
 
 TEST(a_relay_that_missed_a_login_is_asked_again)
@@ -118,12 +143,40 @@ TEST(a_failed_renewal_leaves_the_old_login_in_use)
         hp_node_set_time(bench.node, 1600 * HP_MILLISECOND);
         settle();
         assert_int_equal(bench.login_count, 2);
-        hp_downlink_ended(bench.logins[1], &(struct hp_error){ .code = causes[i] });
+        end_latest_login(causes[i]);
         ask_for(&request);
         if (COUNT_OF(child, START) != 2 || bench.login_count > 2)
             fail_msg("cause %d: the login was not used, or was renewed again at once", causes[i]);
         tear_down(state);
         set_up(state);
+    }
+}
+
+TEST(a_refused_login_is_not_repeated_while_sshd_holds_it_against_us)
+{
+    struct peer *child = keep_child_busy();
+
+    end_latest_login(HP__CODE__LINK);
+    end_latest_login(HP__CODE__DENIED);
+    pass_seconds(child, 9);
+    assert_int_equal(bench.login_count, 2);
+    pass_seconds(child, 1);
+    assert_int_equal(bench.login_count, 3);
+}
+
+TEST(a_session_that_has_lasted_is_replaced_at_once_however_often)
+{
+    struct peer *child = keep_child_busy();
+    Hp__Contact contact = contact_of(1000);
+    Hp__Answer answer = HP__ANSWER__INIT;
+
+    answer.contact = &contact;
+    while (bench.login_count < MOST_LOGINS) {
+        size_t before = bench.login_count;
+        pass_seconds(child, 60);
+        end_latest_login(HP__CODE__LINK);
+        assert_int_equal(bench.login_count, before + 1);
+        hp_downlink_answered(bench.logins[before], &answer);
     }
 }
 
@@ -151,6 +204,8 @@ int main(void)
         ON_A_BENCH(a_missed_goodbye_is_said_again),
         ON_A_BENCH(a_missed_query_is_sent_again),
         ON_A_BENCH(a_failed_renewal_leaves_the_old_login_in_use),
+        ON_A_BENCH(a_refused_login_is_not_repeated_while_sshd_holds_it_against_us),
+        ON_A_BENCH(a_session_that_has_lasted_is_replaced_at_once_however_often),
         ON_A_BENCH(a_launchers_call_that_follows_a_finished_one_is_of_the_same_launch),
     };
 
