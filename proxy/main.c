@@ -7,6 +7,7 @@
 #include "proxy/call.h"
 #include "proxy/fatal.h"
 #include "proxy/help.h"
+#include "proxy/signals.h"
 #include "proxy/system_ssh.h"
 #include "system/os.h"
 
@@ -29,7 +30,9 @@ int main(int argc, char **argv)
             hp_close_from(STDERR_FILENO + 1); /* Hydra's exit waits for whoever holds its sockets. */
         status = line.subcommand ? line.subcommand->main(&line) : hp_call(&line, NULL);
     }
-    if (fflush(stdout) != 0 || ferror(stdout))
+    if (fflush(stdout) != 0 || ferror(stdout)) {
+        hp_signals_restore(); /* A reader that has gone ends us as it would any filter. */
         hp_fatal("cannot write to stdout: %s", strerror(errno));
+    }
     return status;
 }

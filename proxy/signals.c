@@ -8,10 +8,10 @@
 #include "proxy/fatal.h"
 
 static bool taken_over, unblocked;
-static int fd;
+static int fd = -1;
 static sigset_t watched, mask_before;
 
-int hp_signals_fd(void)
+int hp_signals_take_over(void)
 {
     static const int numbers[] = { SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2 };
     struct sigaction action;
@@ -36,6 +36,11 @@ int hp_signals_fd(void)
     sigaddset(&blocked, SIGXFSZ);
     sigaddset(&blocked, SIGTTIN);
     sigprocmask(SIG_BLOCK, &blocked, &mask_before);
+    return fd;
+}
+
+int hp_signals_fd(void)
+{
     return fd;
 }
 

@@ -1,11 +1,12 @@
 /* The signals that we pass on to the command. One that our parent ignores, as nohup does, stays ignored. */
 #pragma once
 
-int hp_signals_fd(void); /* Takes them over, on the first call. */
+int hp_signals_take_over(void); /* Returns hp_signals_fd(). */
+int hp_signals_fd(void);        /* Readable while one waits; -1 until they are taken over. */
 int hp_signals_read(void);
 
 void hp_signals_unblock(void); /* They end us again. */
-void hp_signals_restore(void); /* All is as we found it, for an exec. */
+void hp_signals_restore(void); /* All is as we found it, for an exec or an end by SIGPIPE. */
 
 /* Ends by the signal itself where that is quiet, so that a shell's loop stops too. */
 _Noreturn void hp_signals_die_of(int number);

@@ -25,7 +25,8 @@ struct hp_subcommand {
     enum { HP_NO_HOSTS, HP_MAY_HAVE_HOSTS, HP_NEEDS_HOSTS } hosts;
     /* The words after it. A command's first word ends the options. */
     enum { HP_NO_WORDS, HP_SOME_WORDS, HP_COMMAND_WORDS } words;
-    const struct hp_option *options;           /* Ends with a zeroed one. May be NULL. */
+    const struct hp_option *options; /* Ends with a zeroed one. May be NULL. */
+    const char *mistaken_letters;    /* Options of ssh's that would be meant as another program's, or NULL. */
     int (*main)(struct hp_command_line *line); /* Returns the exit status. */
 };
 

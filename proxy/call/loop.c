@@ -171,7 +171,7 @@ static void converse(struct hp_call *call)
         hp_time wake_at = call->listener.result ? call->wait.deadline : hp_display_progress(&call->display);
         struct pollfd fds[] = {
             { .fd = call->fd, .events = (short)(POLLIN | (backlog ? POLLOUT : 0)) },
-            { .fd = hp_signals_fd(), .events = POLLIN },
+            { .fd = hp_signals_take_over(), .events = POLLIN },
             hp_inlet_poll(&call->inlet, &deadline),
             hp_outlet_poll(HP_STDOUT),
             hp_outlet_poll(HP_STDERR),

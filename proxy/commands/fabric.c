@@ -1,5 +1,3 @@
-#include <errno.h>
-#include <signal.h>
 #include <stdio.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
@@ -9,7 +7,6 @@
 #include "proxy/fatal.h"
 #include "proxy/json.h"
 #include "proxy/options.h"
-#include "proxy/signals.h"
 
 enum { LINES_AROUND_RATES = 8 };
 
@@ -50,8 +47,6 @@ static bool show_round(const struct hp_inventory *inventory, void *context)
     }
     hp_judged_ports_free(&ports);
     bool is_read = putchar('\n') != EOF && fflush(stdout) == 0;
-    if (!is_read && errno == EPIPE)
-        hp_signals_die_of(SIGPIPE);
     watch->status = hp_inventory_tell_troubles(inventory) > 0 ? HP_EXIT_FAILURE : 0;
     return is_read && (watch->rounds_left == 0 || --watch->rounds_left > 0);
 }

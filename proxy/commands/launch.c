@@ -55,5 +55,6 @@ const struct hp_subcommand hp_launch_subcommand = {
         "HPROXY_SIZE, and use `hproxy oob`. The first rank to fail ends the job and gives its status.",
     .words = HP_COMMAND_WORDS,
     .options = options,
+    .mistaken_letters = "bcempx", /* mpirun's -bind-to, -env, -machinefile and -x; srun's -c and -p */
     .main = launch_main,
 };

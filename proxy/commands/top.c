@@ -10,7 +10,6 @@
 
 #include "proxy/fatal.h"
 #include "proxy/options.h"
-#include "proxy/signals.h"
 #include "proxy/view/feed.h"
 #include "proxy/view/json.h"
 #include "proxy/view/watch.h"
@@ -38,7 +37,6 @@ static int top_main(struct hp_command_line *line)
 
     if (line->json) {
         hp_watch(line, interval, print_round);
-        hp_signals_restore(); /* A reader that has gone ends us as it would any filter. */
         return 0;
     }
     if (!isatty(STDIN_FILENO) || !isatty(STDOUT_FILENO))

@@ -40,6 +40,8 @@ void hp_output_file_begin(const char *path)
         open(temporary ? temporary : path, O_WRONLY | (temporary ? O_CREAT | O_EXCL : 0), old.st_mode & 0777);
     if (fd < 0 || dup2(fd, STDOUT_FILENO) < 0)
         give_up();
+    if (exists && temporary)
+        fchmod(fd, old.st_mode & 0777); /* Whatever the umask. */
     close(fd);
 }
 

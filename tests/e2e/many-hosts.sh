@@ -18,6 +18,16 @@ test_large_outputs_are_folded_only_when_equal() {
     sed -n '2,200001s/^  //p' out | cmp - <(seq 200000)
 }
 
+test_a_signal_ends_the_printing_of_folded_output() {
+    mkfifo stalled
+    hproxy run -b n1,n2 seq 1000000 >stalled &
+    local call=$!
+    exec 3<stalled
+    head -n 50000 <&3 >/dev/null
+    kill $call
+    wait_until gone $call
+}
+
 test_an_output_folder_gets_exact_bytes() {
     random_file data 3000000
     mkdir -p kept/here && echo stale >kept/here/n2.err

@@ -127,6 +127,24 @@ test_kill_signals_only_what_it_is_told_to() {
     wait_until running 0 sleep
 }
 
+test_a_file_that_is_replaced_keeps_its_mode() {
+    install -m 664 /dev/null node.prom
+    (umask 077 && hproxy metrics -o node.prom)
+    expect_equal mode 664 "$(stat -c %a node.prom)"
+}
+
+test_a_reader_that_has_left_ends_a_listing_quietly() {
+    local subcommand
+    hproxy a true
+    exec 3> >(:)
+    wait $!
+    for subcommand in status trace {ps,metrics}" ${patient[*]}" 'topo a' 'launch --dry-run'; do
+        capture bash -c "exec hproxy $subcommand >&3"
+        expect_status 141
+        expect_stderr ''
+    done
+}
+
 test_command_lines_stay_text_and_promtool_accepts_the_metrics() {
     local plain=' [31m???"\ <script>alert(1)</script>&é'
     hproxy run --exec --env PMI_RANK=7 a bash -c 'exec -a "$0" sleep 600' "$nasty" &

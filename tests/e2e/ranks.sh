@@ -39,6 +39,13 @@ test_slots_are_cores_unless_given_and_are_not_exceeded_unasked() {
     expect_failure 'No space left' eval 'hproxy launch -n 1 --dry-run >/dev/full'
 }
 
+test_options_of_other_launchers_do_not_pass_for_sshs() {
+    local option
+    for option in -bind-to -c -env -machinefile -p -x; do
+        expect_failure "$option cannot be used with .hproxy launch" hproxy launch $option true true
+    done
+}
+
 test_arguments_and_values_arrive_unchanged() {
     local values=('48(x3)' 'a b' "it's" '$HOME' '' $'two\nlines' '-n' '*') value
     expect_output "$(printf '<%s>' "${values[@]}")" hproxy launch --hosts n1 -n 1 printf '<%s>' "${values[@]}"
