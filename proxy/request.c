@@ -1,8 +1,5 @@
 #include "proxy/request.h"
 
-#include <errno.h>
-#include <fcntl.h>
-#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -13,16 +10,10 @@
 #include "proxy/launcher.h"
 #include "proxy/system_ssh.h"
 #include "proxy/trace/words.h"
+#include "system/installation.h"
 #include "system/job.h"
 #include "system/os.h"
-#include "system/rendezvous.h"
-#include "system/spawn.h"
 #include "system/traits.h"
-
-static char *own_agent_path(void)
-{
-    return hp_format("%s/hproxy-agent", hp_program_folder());
-}
 
 bool hp_request_has_stdin(const struct hp_command_line *line)
 {
@@ -153,7 +144,8 @@ void hp_request_send(const struct hp_command_line *line, bool has_stdin, uint64_
     request.patience = line->patience;
     request.fail_fast = line->fail_fast;
     request.ssh_stamp = hp_ssh_stamp(line);
-    request.agent_path = *settings->agent_path ? hp_strdup(settings->agent_path) : own_agent_path();
+    request.agent_path =
+        *settings->agent_path ? hp_strdup(settings->agent_path) : hp_public_path("hproxy-agent");
     request.ssh_path = hp_ssh_find();
     request.traits = hp_runs_commands(line) || line->action == HP_UP ? &traits.message : NULL;
     request.has_stdin = has_stdin;
@@ -178,66 +170,4 @@ void hp_request_send(const struct hp_command_line *line, bool has_stdin, uint64_
     free(request.ssh_path);
     hp_strings_free(&assignments);
     hp_strings_free(&set_env);
-}
-
-/* The agent outlives us and serves other callers, so it gets next to nothing of ours. */
-static struct hp_strings agents_variables(void)
-{
-    struct hp_strings variables = { 0 };
-
-    hp_strings_add(&variables, "PATH=/usr/bin:/bin");
-    for (char **variable = environ; *variable; variable++)
-        if (hp_after(*variable, "HOME=") || hp_after(*variable, "HPROXY_NODE=") ||
-            hp_after(*variable, HP_STEP_VARIABLE "="))
-            hp_strings_add(&variables, *variable);
-    hp_job_add_variables(&variables);
-    return variables;
-}
-
-static int start_agent(int listener, void *context, struct hp_error *error)
-{
-    const struct hp_settings *settings = context;
-    char *argv[] = { own_agent_path(), "--serve", (char *)settings->runtime_dir, (char *)settings->job,
-                     NULL };
-    const int fds[] = { HP_FD_INHERITED, HP_FD_INHERITED, HP_FD_CAPTURED, listener };
-    struct hp_strings variables = agents_variables();
-    struct hp_buffer said = { 0 };
-    int status = hp_capture(argv, variables.at, fds, &said);
-
-    if (status < 0 && errno != ECHILD)
-        hp_fail(error, HP__CODE__LOCAL, "cannot run %s: %s", argv[0], strerror(errno));
-    else if (status < 0 ? said.length > 0 : status != 0)
-        hp_fail(error, HP__CODE__LOCAL, "%s failed: %s", argv[0], hp_buffer_text(&said));
-    hp_buffer_free(&said);
-    hp_strings_free(&variables);
-    free(argv[0]);
-    return error->code == HP__CODE__NONE ? 0 : -1;
-}
-
-int hp_request_connect(const struct hp_command_line *line, struct hp_error *error)
-{
-    const struct hp_settings *settings = &line->config.settings;
-    struct hp_rendezvous rendezvous;
-
-    if (hp_rendezvous_open(&rendezvous, settings->runtime_dir, settings->job, error) < 0)
-        return -1;
-    if (line->hosts.count == 0 && line->action != HP_FOLLOW)
-        return hp_rendezvous_connect(&rendezvous, 0);
-    return hp_rendezvous_join(&rendezvous, start_agent, (void *)settings, error);
-}
-
-static void stop_agent(const char *name, pid_t pid, bool lives)
-{
-    (void)name;
-    if (lives)
-        kill(pid, SIGTERM);
-}
-
-void hp_request_stop_retired(const struct hp_command_line *line)
-{
-    struct hp_rendezvous rendezvous;
-
-    if (hp_rendezvous_open(&rendezvous, line->config.settings.runtime_dir, line->config.settings.job,
-                           &(struct hp_error){ 0 }) == 0)
-        hp_rendezvous_each(&rendezvous, stop_agent);
 }

@@ -9,14 +9,12 @@
 #include "proxy/display/trouble.h"
 #include "proxy/fatal.h"
 #include "proxy/outlet.h"
-#include "system/os.h"
 
 enum { LONGEST_ANSWER = 64 << 20 };
 
 struct survey {
     const struct hp_strings *hosts;
     struct hp_answer *answers;
-    hp_time deadline;
 };
 
 static void take_output(void *context, size_t host, enum hp_stream stream, const uint8_t *bytes,
@@ -35,13 +33,6 @@ static void take_result(void *context, size_t host, const Hp__Result *result)
     ((struct survey *)context)->answers[host].result = hp_message_copy(result);
 }
 
-static void keep_deadline(void *context, struct hp_call *call, struct hp_wait *wait)
-{
-    wait->deadline = ((struct survey *)context)->deadline;
-    if (hp_clock() >= wait->deadline)
-        hp_call_leave(call);
-}
-
 struct hp_command_line hp_task_line(const struct hp_command_line *line, char *const *task)
 {
     struct hp_command_line asking = *line;
@@ -52,14 +43,10 @@ struct hp_command_line hp_task_line(const struct hp_command_line *line, char *co
     return asking;
 }
 
-struct hp_answer *hp_survey(const struct hp_command_line *line, char *const *task, hp_time patience)
+struct hp_answer *hp_survey(const struct hp_command_line *line, char *const *task)
 {
-    struct survey survey = { .hosts = &line->hosts,
-                             .answers = hp_alloc(line->hosts.count * sizeof *survey.answers),
-                             .deadline = patience == HP_NEVER ? HP_NEVER : hp_clock() + patience };
-    struct hp_listener listener = {
-        .context = &survey, .output = take_output, .result = take_result, .tend = keep_deadline
-    };
+    struct survey survey = { &line->hosts, hp_alloc(line->hosts.count * sizeof *survey.answers) };
+    struct hp_listener listener = { .context = &survey, .output = take_output, .result = take_result };
     struct hp_command_line asking = hp_task_line(line, task);
 
     asking.no_stdin = true;

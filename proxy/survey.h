@@ -12,9 +12,8 @@ struct hp_answer {
 /* `line`, made to run a task: a name and arguments, which end with NULL. It borrows from both. */
 struct hp_command_line hp_task_line(const struct hp_command_line *line, char *const *task);
 
-/* Returns an answer for each of line->hosts. Those that take longer than `patience`, which may be HP_NEVER,
- * are left behind. */
-struct hp_answer *hp_survey(const struct hp_command_line *line, char *const *task, hp_time patience);
+/* Returns an answer for each of line->hosts. */
+struct hp_answer *hp_survey(const struct hp_command_line *line, char *const *task);
 void hp_answers_free(struct hp_answer *answers, size_t count);
 
 bool hp_answer_is_good(const struct hp_answer *answer);

@@ -1,5 +1,5 @@
-/* Where the other files of this installation are. They are found from the running program, so the tree
- * can move. The caller frees each path; the file may be absent. */
+/* Where the other files of this installation are. They are found from the running program in bin, so the
+ * tree can move. The caller frees each path; the file may be absent. */
 #pragma once
 
 char *hp_public_path(const char *name);  /* In bin: "hproxy-agent". */

@@ -11,10 +11,10 @@
 
 #include "agent/launch/private.h"
 #include "agent/place/binding.h"
+#include "agent/spawn/executable.h"
+#include "agent/spawn/oom.h"
 #include "agent/task.h"
 #include "protocol/base/index.h"
-#include "system/executable.h"
-#include "system/oom.h"
 #include "system/os.h"
 
 enum { SIGNAL_STATUS = 128 };

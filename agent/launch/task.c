@@ -11,8 +11,8 @@
 
 #include "agent/launch/private.h"
 #include "agent/place/summary.h"
+#include "agent/spawn/executable.h"
 #include "agent/spawn/sweep.h"
-#include "system/executable.h"
 #include "system/os.h"
 
 struct hp_crew hp_crew;

@@ -12,10 +12,10 @@
 
 #include "agent/agent.h"
 #include "agent/bootstrap/base.h"
+#include "agent/spawn/executable.h"
 #include "agent/task.h"
 #include "protocol/base/text.h"
 #include "protocol/settings.h"
-#include "system/executable.h"
 #include "system/os.h"
 
 struct environment {

@@ -14,8 +14,8 @@
 #include "agent/child.h"
 #include "agent/sample/badge.h"
 #include "agent/spawn/exec.h"
+#include "agent/spawn/oom.h"
 #include "agent/spawn/sweep.h"
-#include "system/oom.h"
 #include "system/os.h"
 
 #define STARTED_IS_NEWS_AFTER (5 * HP_MILLISECOND) /* A short command's end says both at once. */

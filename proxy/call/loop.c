@@ -12,6 +12,7 @@
 #include "proxy/fatal.h"
 #include "proxy/launcher.h"
 #include "proxy/outlet.h"
+#include "proxy/own_agent.h"
 #include "proxy/request.h"
 #include "proxy/signals.h"
 #include "proxy/trace/log.h"
@@ -196,7 +197,7 @@ static void try_agent(struct hp_call *call, bool has_stdin, bool last_try)
     struct hp_error error = { 0 };
 
     call->retry = call->done = call->heard = call->unsent = false;
-    call->fd = hp_request_connect(call->line, &error);
+    call->fd = hp_own_agent_connect(call->line, &error);
     if (call->fd >= 0) {
         hp_log(HP_TOPIC(CALL, 2), "connected to this host's agent");
         call->agent = hp_call_link_new(call);

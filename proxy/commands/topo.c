@@ -14,7 +14,7 @@ static struct hp_answer *ask(struct hp_command_line *line, const struct hp_strin
 {
     hp_place_pass_view(line);
     hp_strings_add_all(&line->hosts, hosts->at, hosts->count);
-    return hp_survey(line, (char *[]){ "topo", NULL }, HP_NEVER);
+    return hp_survey(line, (char *[]){ "topo", NULL });
 }
 
 static void print_charts(const struct hp_machines *machines, const struct hp_strings *groups)

@@ -1,6 +1,6 @@
 #include "proxy/call.h"
 #include "proxy/options.h"
-#include "proxy/request.h"
+#include "proxy/own_agent.h"
 
 static int up_main(struct hp_command_line *line)
 {
@@ -14,7 +14,7 @@ static int down_main(struct hp_command_line *line)
     line->force = hp_option(line, "--force");
     int status = hp_call(line, NULL);
     if (line->force && line->hosts.count == 0)
-        hp_request_stop_retired(line);
+        hp_own_agent_stop_retired(line);
     return status;
 }
 

@@ -88,18 +88,13 @@ bool hp_spool_read(const struct hp_spool *spool, size_t index, struct hp_buffer 
     return true;
 }
 
-static int compare_sizes(size_t a, size_t b)
-{
-    return HP_ORDER(a, b);
-}
-
 int hp_spool_compare(const struct hp_spool *a, const struct hp_spool *b)
 {
     struct hp_buffer of_a = { 0 }, of_b = { 0 };
-    int order = compare_sizes(a->offsets.length, b->offsets.length);
+    int order = HP_ORDER(a->offsets.length, b->offsets.length);
 
     if (order == 0)
-        order = compare_sizes(a->tail.length, b->tail.length);
+        order = HP_ORDER(a->tail.length, b->tail.length);
     for (size_t i = 0; order == 0 && hp_spool_read(a, i, &of_a) && hp_spool_read(b, i, &of_b); i++) {
         order = of_a.length > 0 ? memcmp(of_a.bytes, of_b.bytes, of_a.length) : 0;
         of_a.length = of_b.length = 0;

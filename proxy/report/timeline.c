@@ -27,15 +27,6 @@ struct axis {
     double left, knee_at, right;
 };
 
-static hp_time length_of(const json_t *command, Hp__Phase last)
-{
-    hp_time length = 0;
-
-    for (Hp__Phase phase = 0; phase <= last; phase++)
-        length += HP_MAX(hp_time_in(command, phase), 0);
-    return length;
-}
-
 static struct axis axis_for(const json_t *launch)
 {
     struct axis axis = { .began = HP_NEVER, .knee = 1, .end = 1, .right = WIDTH - NOTE_WIDTH };
@@ -48,8 +39,9 @@ static struct axis axis_for(const json_t *launch)
     for (size_t i = 0; i < json_array_size(launch); i++) {
         const json_t *command = json_array_get(launch, i);
         hp_time offset = hp_number_at(command, "began_us") - axis.began;
-        axis.knee = HP_MAX(axis.knee, offset + length_of(command, HP__PHASE__IN_SPAWN));
-        axis.end = HP_MAX(axis.end, offset + length_of(command, HP__PHASE__IN_RUN));
+        axis.knee =
+            HP_MAX(axis.knee, offset + hp_time_between(command, HP__PHASE__IN_WAIT, HP__PHASE__IN_SPAWN));
+        axis.end = HP_MAX(axis.end, offset + hp_time_between(command, HP__PHASE__IN_WAIT, HP__PHASE__IN_RUN));
     }
     axis.left = (double)(HP_MIN(longest, LONGEST_LABEL) + 3) * LETTER_WIDTH;
     axis.knee = axis.end / 3 > axis.knee ? axis.knee + axis.knee / 10 : axis.end;

@@ -39,12 +39,12 @@ int64_t hp_time_in(const json_t *command, Hp__Phase phase)
     return hp_number_at(json_object_get(command, "phases_us"), hp_phase_name(phase));
 }
 
-static int64_t time_between(const json_t *command, Hp__Phase first, Hp__Phase last)
+int64_t hp_time_between(const json_t *command, Hp__Phase first, Hp__Phase last)
 {
     int64_t sum = 0;
 
     for (Hp__Phase phase = first; phase <= last; phase++)
-        sum += hp_time_in(command, phase);
+        sum += HP_MAX(hp_time_in(command, phase), 0);
     return sum;
 }
 
@@ -60,7 +60,7 @@ static int64_t median_between(const json_t *launch, Hp__Phase first, Hp__Phase l
     int64_t *times = hp_alloc(count * sizeof *times);
 
     for (size_t i = 0; i < count; i++)
-        times[i] = time_between(json_array_get(launch, i), first, last);
+        times[i] = hp_time_between(json_array_get(launch, i), first, last);
     qsort(times, count, sizeof *times, compare_times);
     int64_t median = times[(count - 1) / 2];
     free(times);
@@ -76,7 +76,7 @@ static void mark_slow(const json_t *launch, Hp__Phase last, const int64_t *usual
     for (size_t i = 0; i < json_array_size(launch); i++) {
         json_t *command = json_array_get(launch, i);
         Hp__Phase worst = HP__PHASE__IN_RESOLVE;
-        if (time_between(command, HP__PHASE__IN_RESOLVE, last) <= 2 * usual_sum + NOTICEABLE)
+        if (hp_time_between(command, HP__PHASE__IN_RESOLVE, last) <= 2 * usual_sum + NOTICEABLE)
             continue;
         for (Hp__Phase phase = worst; phase <= last; phase++)
             if (hp_time_in(command, phase) - usual[phase] > hp_time_in(command, worst) - usual[worst])

@@ -7,6 +7,7 @@
 
 json_t *hp_launches_of(const json_t *document); /* An array of arrays of commands, by rising number. */
 int64_t hp_time_in(const json_t *command, Hp__Phase phase);
+int64_t hp_time_between(const json_t *command, Hp__Phase first, Hp__Phase last); /* With both. */
 
 /* Gives each command a "straggler": null, or the phase that held it and by how much. */
 void hp_stragglers_mark(const json_t *document);

@@ -138,13 +138,6 @@ static char *straggling_of(const json_t *command)
                      hp_span(hp_number_at(straggler, "usual_us")).text);
 }
 
-static char *trouble_of(const json_t *command)
-{
-    if (is_in_state(command, "ok"))
-        return NULL;
-    return hp_format("%s: %s", hp_text_at(command, "phase"), hp_text_at(command, "ending"));
-}
-
 static void print_section(const char *title, const json_t *launch, char *(*words_for)(const json_t *command))
 {
     size_t count = 0;
@@ -164,7 +157,9 @@ static void print_section(const char *title, const json_t *launch, char *(*words
 
 static char *failure_of(const json_t *command)
 {
-    return is_in_state(command, "running") ? NULL : trouble_of(command);
+    if (is_in_state(command, "running") || is_in_state(command, "ok"))
+        return NULL;
+    return hp_format("%s: %s", hp_text_at(command, "phase"), hp_text_at(command, "ending"));
 }
 
 static char *unstarted_of(const json_t *command)

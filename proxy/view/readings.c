@@ -87,7 +87,7 @@ struct hp_answer *hp_glance(const struct hp_command_line *line, const struct hp_
     struct hp_command_line asking = hp_glancing(line);
 
     asking.hosts = *hosts;
-    return hp_survey(&asking, task, HP_NEVER);
+    return hp_survey(&asking, task);
 }
 
 void hp_readings_take(struct hp_readings *readings, const struct hp_command_line *line,

@@ -1,4 +1,4 @@
-#include "system/executable.h"
+#include "agent/spawn/executable.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,4 +1,4 @@
-#include "system/oom.h"
+#include "agent/spawn/oom.h"
 
 #include <signal.h>
 #include <stdlib.h>
