@@ -74,8 +74,10 @@ char *hp_job_in_cgroups(const char *text)
         char *path = lines.at[i], *slash;
         /* What lies below a job's folder matches too, so climb to the last that does. */
         while (is_job_cgroup(path) && (slash = strrchr(path, '/'))) {
-            free(job);
-            job = hp_strdup(slash + 1);
+            char *below = job;
+            job = below && hp_matches_any("step_[0-9]*", below) ? hp_format("%s/%s", slash + 1, below)
+                                                                : hp_strdup(slash + 1);
+            free(below);
             *slash = '\0';
         }
     }

@@ -12,7 +12,8 @@
 char *hp_job_in_variables(char *const *variables, size_t count);
 char *hp_job_of_this_process(void);
 
-/* The job's own folder among the paths in the text of /proc/PID/cgroup, or NULL. The caller frees. */
+/* The job's own folder among the paths in the text of /proc/PID/cgroup, or NULL. A step of srun's is
+ * added, since Slurm kills all that is in it when it ends. The caller frees. */
 char *hp_job_in_cgroups(const char *text);
 
 /* This process's oldest ancestor that is still part of its job, such as the job's script; or itself. */

@@ -48,8 +48,8 @@ static void refuse_to_block_users_steps(void)
 
 void hp_step_become_srun(const Hp__Login *order)
 {
-    static const char needed[] =
-        "SLURM_JOB_ID=*,SLURM_JOB_NUM_NODES=*,SLURM_CONF*,SLURM_WORKING_CLUSTER=*,SLURM_SACK_SOCKET=*";
+    static const char needed[] = "SLURM_JOB_ID=*,SLURM_JOB_NUM_NODES*,SLURM_HET_SIZE=*,SLURM_CONF*,"
+                                 "SLURM_WORKING_CLUSTER=*,SLURM_SACK_SOCKET=*";
     static const char not_by_node[] = "SLURM_GPUS=*,SLURM_GPUS_PER_TASK=*,SLURM_TRES_PER_TASK=*gpu*";
     struct hp_strings argv = { 0 };
 
@@ -65,11 +65,13 @@ void hp_step_become_srun(const Hp__Login *order)
         if (hp_matches_any(not_by_node, variable))
             setenv("SLURM_GPUS_PER_SOCKET", "1", 1);
     }
+    setenv("SLURM_OOM_KILL_STEP", "0",
+           1); /* Or one command that runs out of memory may end all the others. */
     refuse_to_block_users_steps();
     hp_strings_split(&argv,
                      "srun --job-name=hproxy --ntasks-per-node=1 --overlap --whole --mem=0 --cpu-bind=none "
-                     "--mpi=none --no-kill --kill-on-bad-exit=0 --wait=0 --export=ALL --chdir=/ --quiet "
-                     "/bin/sh -c",
+                     "--distribution=block,NoPack --mpi=none --no-kill --kill-on-bad-exit=0 --wait=0 "
+                     "--export=ALL --chdir=/ --quiet /bin/sh -c",
                      " ");
     hp_strings_add_all(&argv, (char *[]){ HP_FIND_AGENT, order->agent_path, "--step", HP_LOGIN_VERSION }, 4);
     execvp(argv.at[0], argv.at);

@@ -47,14 +47,14 @@ static int read_slurm_slots(struct hp_hosts *hosts, const char *name, struct hp_
     return hp_hosts_conclude(hosts, error, "%s", name);
 }
 
-#define SLURM_INTERACTIVE_STEP "4294967290"
+#define SLURM_INTERACTIVE_STEP "4294967290,-6" /* The second since 26.05. */
 
 static int read_slurm(struct hp_hosts *hosts, const char *list, struct hp_error *error)
 {
     const char *step = variable("SLURM_STEP_NODELIST"), *step_id = variable("SLURM_STEP_ID");
     /* srun sets them for its own hosts, but not when it starts salloc's shell. */
     bool tasks_are_the_jobs =
-        !step || strcmp(step, list) == 0 || (step_id && strcmp(step_id, SLURM_INTERACTIVE_STEP) == 0);
+        !step || strcmp(step, list) == 0 || (step_id && hp_matches_any(SLURM_INTERACTIVE_STEP, step_id));
 
     if (read_list(hosts, list, error) < 0)
         return -1;
@@ -63,6 +63,15 @@ static int read_slurm(struct hp_hosts *hosts, const char *list, struct hp_error 
     if (variable("SLURM_JOB_CPUS_PER_NODE"))
         return read_slurm_slots(hosts, "SLURM_JOB_CPUS_PER_NODE", error);
     return 0;
+}
+
+static int read_slurm_component(struct hp_hosts *hosts, const char *list, struct hp_error *error)
+{
+    static const char tasks[] = "SLURM_TASKS_PER_NODE_HET_GROUP_0";
+
+    if (read_list(hosts, list, error) < 0)
+        return -1;
+    return variable(tasks) ? read_slurm_slots(hosts, tasks, error) : 0;
 }
 
 static int read_words(struct hp_hosts *hosts, const char *text, const char *separators, bool has_slots,
@@ -102,6 +111,7 @@ static const struct {
 } sources[] = {
     { "SLURM_JOB_NODELIST", read_slurm },
     { "SLURM_NODELIST", read_slurm },
+    { "SLURM_JOB_NODELIST_HET_GROUP_0", read_slurm_component },
     { "PBS_NODEFILE", hp_node_file_read },
     { "LSB_MCPU_HOSTS", read_pairs },
     { "LSB_DJOB_HOSTFILE", hp_node_file_read },

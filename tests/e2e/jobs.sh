@@ -28,7 +28,7 @@ expect_success() {
 
 slurm_without_ssh() {
     local node
-    start-slurm
+    start-slurm "$@"
     for node in login n{1..3}; do stop-sshd "$node"; done
 }
 
@@ -149,6 +149,27 @@ test_ssh_stands_behind_slurm() {
     expect_success job
     wait_until nothing_is_left
 }
+
+reach_the_job() {
+    expect_output "$(lines "$@")" sh -c 'hproxy run @job hostname | cut -d " " -f 2 | sort'
+    grep -qzx SLURM_OOM_KILL_STEP=0 "/proc/$(pgrep -ox srun)/environ" # Debian's Slurm is too old to heed it.
+}
+
+test_the_step_covers_every_node_where_slurm_packs_tasks() {
+    slurm_without_ssh CR_Pack_Nodes
+    job_script job reach_the_job n1 n2 n3
+    sbatch -N 3 -n 12 -o /dev/null job/script
+    expect_success job
+}
+
+test_the_step_covers_the_first_component_of_a_heterogeneous_job_from() {
+    slurm_without_ssh
+    job_script job reach_the_job n1 n2
+    [[ $1 == salloc ]] || set -- sbatch -o /dev/null
+    "$@" -N 2 -w n1,n2 : -N 1 job/script
+    expect_success job
+}
+variants test_the_step_covers_the_first_component_of_a_heterogeneous_job_from salloc sbatch
 
 count_gpus() {
     hproxy run @job 'echo $CUDA_VISIBLE_DEVICES' >gpus

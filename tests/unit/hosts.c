@@ -413,6 +413,10 @@ TEST(every_schedulers_allocation_is_read)
         { "SLURM_JOB_NODELIST=a,b|SLURM_STEP_NODELIST=a|SLURM_STEP_ID=4294967290|SLURM_TASKS_PER_NODE=2(x2)|"
           "SLURM_JOB_CPUS_PER_NODE=64(x2)",
           "a*2 b*2" },
+        { "SLURM_JOB_NODELIST=a,b|SLURM_STEP_NODELIST=a|SLURM_STEP_ID=-6|SLURM_TASKS_PER_NODE=2(x2)|"
+          "SLURM_JOB_CPUS_PER_NODE=64(x2)",
+          "a*2 b*2" },
+        { "SLURM_JOB_NODELIST_HET_GROUP_0=a,b|SLURM_TASKS_PER_NODE_HET_GROUP_0=2(x2)", "a*2 b*2" },
         { "SLURM_JOB_NODELIST=b,a|SLURM_NODELIST=b|PBS_NODEFILE=<c", "b a" },
         { "SLURM_JOB_NODELIST=|PBS_NODEFILE=<a\na\nb\na\n", "a*3 b" },
         { "PE_HOSTFILE=<a 4 all.q@a UNDEFINED\nb 2 all.q@b <NULL>\na 1 long.q@a 0,0:0,1\n", "a*5 b*2" },

@@ -51,7 +51,7 @@ static const struct {
 
 TEST(a_cgroup_names_its_job_at_any_depth_and_on_any_line)
 {
-    static const char *const below[] = { "", "/step_0", "/step_extern/user/task_0" };
+    static const char *const below[] = { "", "/step_batch", "/step_extern/user/task_0" };
     static const char *const others[] = { "", "9:pids:/\n", "1:name=systemd:/system.slice/sshd.service\n" };
     unsigned seed = 1;
     char text[256];
@@ -66,11 +66,20 @@ TEST(a_cgroup_names_its_job_at_any_depth_and_on_any_line)
     }
 }
 
+TEST(a_step_of_sruns_counts_as_a_job_of_its_own)
+{
+    static const char text[] = "5:memory:/slurm/uid_1000/job_42/step_7/task_0\n"
+                               "0::/system.slice/slurmstepd.scope/job_42/step_7/user/task_0\n";
+
+    expect_job(text, hp_job_in_cgroups(text), "job_42/step_7");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_schedulers_variables_name_its_job),
         cmocka_unit_test(a_cgroup_names_its_job_at_any_depth_and_on_any_line),
+        cmocka_unit_test(a_step_of_sruns_counts_as_a_job_of_its_own),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);
