@@ -14,7 +14,7 @@
 #include "protocol/base/buffer.h"
 #include "protocol/hproxy.pb-c.h"
 
-#define HP_WIRE_VERSION 1
+#define HP_WIRE_VERSION 2
 
 enum {
     HP_FRAME_HEADER = 26,

@@ -65,13 +65,10 @@ static bool spare_none(pid_t pid, const void *context)
 
 static void on_sweep(int fd, short what, void *item)
 {
-    hp_time now = hp_clock();
-
     (void)fd;
     (void)what;
     (void)item;
-    size_t left = hp_sweep(now >= kill_at ? SIGKILL : 0, spare_none, NULL);
-    if ((left > 0 || hp_crew.running > 0) && now < kill_at + HP_KILL_WORKS_WITHIN)
+    if (hp_sweep_goes_on(kill_at, spare_none, NULL))
         hp_event_after(sweeper, HP_SWEEP_EVERY);
     else
         hp_event_free(&sweeper);
@@ -217,13 +214,27 @@ static void on_client(void *item)
     hp_crew.stopping |= client.ended; /* With ranks running, the shepherd has lost its agent too. */
 }
 
+/* What our ranks have left in the background must still end if a rank elsewhere fails. The client ends our
+ * stdin once every host is done. */
+static bool awaits_verdict(void)
+{
+    static bool told;
+
+    if (!told && !hp_crew.stopping && hp_sweep(0, spare_none, NULL) > 0) {
+        told = true;
+        hp_crew_tell(HP_BARE(DONE, done));
+        hp_channel_flush(&client);
+    }
+    return told && !hp_crew.stopping;
+}
+
 static bool is_done(void)
 {
     bool output_is_out = hp_output_tend();
 
     hp_channel_flush(&client);
     return (hp_crew.plan || hp_crew.stopping) && hp_crew.running == 0 && !sweeper && output_is_out &&
-           client.outbox.length == 0;
+           !awaits_verdict() && client.outbox.length == 0;
 }
 
 int hp_launch_main(char **argv)

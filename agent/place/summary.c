@@ -82,7 +82,8 @@ static void remember(const char *path, uint64_t key, const struct hp_buffer *sum
 
 static int discover(char *program, struct hp_buffer *output, struct hp_error *error)
 {
-    static const int fds[] = { HP_FD_INHERITED, HP_FD_CAPTURED, HP_FD_INHERITED, HP_FD_INHERITED };
+    /* hwloc warns of faulty firmware, and a launch's stderr carries only frames. */
+    static const int fds[] = { HP_FD_INHERITED, HP_FD_CAPTURED, HP_FD_NULL, HP_FD_INHERITED };
     int status = hp_capture((char *[]){ program, NULL }, environ, fds, output);
 
     if (status < 0)

@@ -90,7 +90,8 @@ static uint64_t job_in(const struct hp_strings *environment)
     const char *name =
         first_variable(environment, (const char *[]){ "PMIX_NAMESPACE", "I_MPI_HYDRA_UUID", NULL });
 
-    return name ? hp_hash(0, name, strlen(name)) : 0;
+    /* Every launch of ours has this one, only to keep Open MPI from starting. */
+    return name && strcmp(name, "hproxy") != 0 ? hp_hash(0, name, strlen(name)) : 0;
 }
 
 static void describe(Hp__Sample__Process *process)

@@ -47,7 +47,9 @@ int hp_exec_prepare(const Hp__Job *job, const struct hp_fds *stdio, struct hp_er
         return 0;
     if (*job->start->directory)
         return hp_fail(error, HP__CODE__PROGRAM, "cannot enter %s: %s", directory, strerror(errno));
-    dprintf(stdio->at[2], "hproxy: cannot enter %s: %s\n", home, strerror(errno)); /* sshd goes on too. */
+    /* sshd warns and goes on too. A launch's stderr carries only frames. */
+    if (!job->start->is_task || job->start->n_argv == 0 || strcmp(job->start->argv[0], "launch") != 0)
+        dprintf(stdio->at[2], "hproxy: cannot enter %s: %s\n", home, strerror(errno));
     return 0;
 }
 

@@ -42,13 +42,10 @@ static bool is_helper(pid_t pid, const void *context)
 
 static void sweep_strays(int fd, short what, void *item)
 {
-    hp_time now = hp_clock();
-
     (void)fd;
     (void)what;
     (void)item;
-    if (hp_sweep(now >= strays.kill_at ? SIGKILL : 0, is_helper, NULL) > 0 &&
-        now < strays.kill_at + HP_KILL_WORKS_WITHIN)
+    if (hp_sweep_goes_on(strays.kill_at, is_helper, NULL))
         hp_event_after(strays.timer, HP_SWEEP_EVERY);
 }
 

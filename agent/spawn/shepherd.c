@@ -31,6 +31,7 @@ struct herd {
     struct hp_error failure;
     bool exited, exit_told, alone, forgotten, orphaned;
     bool stopping, termed, swept, spare_nohup;
+    bool awaits_leader; /* No sweep can do more: it is another user's, or stuck, or an agent. */
     hp_time began_at, tell_started_at, term_at, kill_at;
     Hp__Usage usage;
     struct hp_oom_watch oom;
@@ -124,15 +125,13 @@ static void sweep(struct herd *herd)
         herd->termed = true;
         herd->kill_at = now + herd->job->start->kill_grace;
         hp_sweep(SIGTERM, is_detached, herd);
+        if (!herd->exited && hp_process_is_named(herd->leader, "hproxy-agent")) /* Sweeps spare those. */
+            kill(herd->leader, SIGTERM);
     }
-    if (!herd->termed)
+    if (!herd->termed || hp_sweep_goes_on(herd->kill_at, is_detached, herd))
         return;
-    /* A walk can miss a process that moves to us while it goes on, so look twice. */
-    int signal = now >= herd->kill_at ? SIGKILL : 0;
-    size_t left = hp_sweep(signal, is_detached, herd);
-    if (left == 0)
-        left = hp_sweep(signal, is_detached, herd);
-    herd->swept = herd->exited && (left == 0 || now >= herd->kill_at + HP_KILL_WORKS_WITHIN);
+    herd->swept = herd->exited;
+    herd->awaits_leader = !herd->exited;
     herd->exit_told = false;
 }
 
@@ -161,7 +160,7 @@ static void report(struct herd *herd)
 static bool tend(struct herd *herd)
 {
     for (;;) {
-        bool sweeping = herd->stopping && !herd->swept;
+        bool sweeping = herd->stopping && !herd->swept && (herd->exited || !herd->awaits_leader);
         struct pollfd fds[] = { { .fd = herd->orphaned ? -1 : agent.fd, .events = POLLIN },
                                 { .fd = signals, .events = POLLIN } };
 

@@ -9,6 +9,9 @@
 
 #include "system/os.h"
 
+#define KILL_WORKS_WITHIN \
+    (2 * HP_SECOND) /* One that is left then is another user's, or stuck in the kernel. */
+
 static void add_pid(struct hp_pids *pids, pid_t pid)
 {
     pids->at = hp_grow(pids->at, pids->count, sizeof pid);
@@ -68,4 +71,15 @@ size_t hp_sweep(int signal, hp_spare *spare, const void *context)
     free(seen.at);
     free(found.at);
     return found.count;
+}
+
+bool hp_sweep_goes_on(hp_time kill_at, hp_spare *spare, const void *context)
+{
+    hp_time now = hp_clock();
+
+    /* A walk can miss a process that moves to us while it goes on, so look twice. */
+    for (int walk = 0; walk < 2; walk++)
+        if (hp_sweep(now >= kill_at ? SIGKILL : 0, spare, context) > 0)
+            return now < kill_at + KILL_WORKS_WITHIN;
+    return false;
 }

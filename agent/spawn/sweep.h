@@ -8,8 +8,6 @@
 #include "protocol/base/timer.h"
 
 #define HP_SWEEP_EVERY (20 * HP_MILLISECOND) /* Only the deaths of its own children wake a process. */
-#define HP_KILL_WORKS_WITHIN \
-    (2 * HP_SECOND) /* One that is left then is another user's, or stuck in the kernel. */
 
 struct hp_pids {
     pid_t *at; /* The holder frees. */
@@ -23,3 +21,7 @@ typedef bool hp_spare(pid_t pid, const void *context);
 
 /* Returns how many living ones there were; signal 0 only counts. An agent is always spared. */
 size_t hp_sweep(int signal, hp_spare *spare, const void *context);
+
+/* Follows a sweep with TERM, every HP_SWEEP_EVERY, and sends KILL from `kill_at`. Returns false once none is
+ * left, or KILL has not helped. */
+bool hp_sweep_goes_on(hp_time kill_at, hp_spare *spare, const void *context);

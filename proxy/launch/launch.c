@@ -116,6 +116,8 @@ static void take_word(void *context, const struct hp_frame *frame, const Hp__Mes
         take_ready(launch, speaker->host, message->ready);
     } else if (message->body_case == HP__MESSAGE__BODY_RANK_FAILURE) {
         hp_launch_take_rank_failure(launch, speaker->host, message->rank_failure);
+    } else if (message->body_case == HP__MESSAGE__BODY_DONE) {
+        hp_launch_host_is_done(launch, speaker->host);
     } else if (message->body_case == HP__MESSAGE__BODY_NOTICE) {
         if (!launch->warned)
             hp_say("on %s, %s; the ranks run without that", host, message->notice->text);
@@ -158,7 +160,7 @@ static void tend(void *context, struct hp_call *call, struct hp_wait *wait)
     hp_launch_tend_ending(launch, call, wait);
     hp_call_send(call, launch->broadcast.bytes, launch->broadcast.length);
     hp_buffer_free(&launch->broadcast);
-    if (launch->stage == HP_ONLY_SHOWN)
+    if (launch->stage == HP_ONLY_SHOWN || launch->done == launch->line->hosts.count)
         hp_call_end_input(call);
 }
 

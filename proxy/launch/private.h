@@ -19,9 +19,9 @@ struct hp_launch {
         size_t place;       /* In the placement. */
         struct hp_buffer unread[HP_OUTPUTS];
         Hp__Failure *missing;
-        bool ready;
+        bool ready, done;
     } * hosts;
-    size_t ready;
+    size_t ready, done;
     struct hp_meeting meeting;
     struct hp_buffer broadcast;
     struct hp_buffer signals; /* To pass on, a byte each. */
@@ -56,6 +56,7 @@ void hp_launch_close_streams(struct hp_launch *launch);
 /* verdict.c */
 HP_PRINTF(2) void hp_launch_fail(struct hp_launch *launch, const char *format, ...);
 void hp_launch_take_rank_failure(struct hp_launch *launch, size_t host, const Hp__RankFailure *failure);
+void hp_launch_host_is_done(struct hp_launch *launch, size_t host); /* Its ranks have all ended. */
 void hp_launch_take_result(void *context, size_t host, const Hp__Result *result);
 bool hp_launch_take_signal(void *context, int signal);
 void hp_launch_tend_ending(struct hp_launch *launch, struct hp_call *call, struct hp_wait *wait);

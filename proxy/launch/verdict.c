@@ -71,6 +71,12 @@ static void take_host_failure(struct hp_launch *launch, const char *name, const 
          hp_trouble_describe(name, result));
 }
 
+void hp_launch_host_is_done(struct hp_launch *launch, size_t host)
+{
+    launch->done += !launch->hosts[host].done;
+    launch->hosts[host].done = true;
+}
+
 void hp_launch_take_result(void *context, size_t host, const Hp__Result *result)
 {
     struct hp_launch *launch = context;
@@ -80,6 +86,8 @@ void hp_launch_take_result(void *context, size_t host, const Hp__Result *result)
 
     if (launch->stage == HP_ONLY_SHOWN)
         return;
+    if (host < hosts->count)
+        hp_launch_host_is_done(launch, host);
     if (result->failure)
         take_host_failure(launch, name, result);
     if (launch->failed)

@@ -144,6 +144,24 @@ test_a_killed_origin_takes_all_commands_along() {
     expect_agent_runs n3
 }
 
+# is_at_rest PID: it does not wake for a while.
+is_at_rest() {
+    local before
+    before=$(grep ^voluntary "/proc/$1/status")
+    sleep 0.2
+    [[ $(grep ^voluntary "/proc/$1/status") == "$before" ]]
+}
+
+test_a_command_that_cannot_be_killed_is_waited_for_at_no_cost() {
+    local shepherd child
+    hproxy run n1 "sleep 601 & echo \$PPID \$! >$scratch/pids; exec /run/lab/bin/as-root sleep 600" &
+    wait_until pgrep -u root -xf 'sleep 600'
+    read -r shepherd child <pids
+    kill -KILL $!
+    wait_until gone "$child"
+    wait_until is_at_rest "$shepherd"
+}
+
 test_hidepid_hides_no_process_from_the_clean_up_and_no_umask() {
     as-root mount -o remount,hidepid=2 /proc
     as-root install -m 711 /bin/sleep unreadable

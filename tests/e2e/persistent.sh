@@ -39,6 +39,13 @@ variants test_they_serve_an_mpi_job_with_no_sshd mpich4 openmpi4
 
 bed lab 1
 
+test_one_that_is_a_calls_command_ends_with_the_call() {
+    hproxy run n1 'exec hproxy-agent --persist' 2>log &
+    wait_until grep -qs ready log
+    kill -KILL $!
+    wait_until gone "$(grep -o '[0-9]*$' log)"
+}
+
 test_a_command_runs_as_under_sshd_by_any_name_of_the_host() {
     local name
     persist_without_sshd n1

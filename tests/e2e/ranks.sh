@@ -168,6 +168,39 @@ test_nothing_is_left_after_any_end() {
 }
 variants test_nothing_is_left_after_any_end rank-fails task-killed task-termed INT TERM KILL
 
+# Rank 1 leaves a process behind, and succeeds. Only then does rank 0 exit, with that status.
+test_what_a_rank_leaves_behind_on_a_host_of_its_own_ends_only_if_the_job_fails() {
+    local left rank
+    mkfifo go
+    begin job hproxy launch --hosts n1,n2 --ppn 1 sh -c 'if [ $HPROXY_RANK = 0 ]; then read -r _ <go; exit $0; fi
+        sleep 600 >/dev/null 2>&1 & echo $! $$ >pids.new; mv pids.new pids' "$1"
+    wait_until test -e pids
+    read -r left rank <pids
+    wait_until gone "$rank"
+    echo >go
+    finish job
+    expect_status "$1"
+    if (($1 == 0)); then kill "$left"; else gone "$left"; fi
+}
+variants test_what_a_rank_leaves_behind_on_a_host_of_its_own_ends_only_if_the_job_fails 0 3
+
+test_a_failure_ends_a_job_that_has_survived_a_signal_from_hproxy_kill() {
+    begin job hproxy launch --hosts n1:2 python3 -uc 'import os, signal, sys
+signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGHUP})
+sys.stdout.write("ready\n")
+signal.sigwait({signal.SIGHUP})
+sys.exit(3) if os.environ["HPROXY_RANK"] == "0" else signal.pause()'
+    wait_until has_lines job.out 2
+    hproxy kill -s HUP "$(hproxy ps --json --wait 30 | jq -r '.[].commands[].id')"
+    finish job
+    expect_status 3
+    expect_stderr_match 'rank 0 on n1 exited with status 3'
+}
+
+test_a_warning_from_hwloc_is_not_taken_for_a_frame() {
+    HWLOC_COMPONENTS_VERBOSE=1 expect_output '' hproxy launch --hosts n1 true
+}
+
 test_signals_reach_every_rank_once() {
     # Bash would sit on a signal that comes just before it blocks.
     begin job hproxy launch --hosts n1:2,n2:2 python3 -uc 'import signal, sys
@@ -226,6 +259,14 @@ test_no_rank_starts_unless_every_host_can_start_its_own() {
     not test -e ran
     hproxy launch --hosts n1,n2 -n 2 --oversubscribe --ppn 2 /tmp/program ran
     hproxy launch --hosts n1:1,nosuch:1 -n 1 true
+}
+
+test_a_dry_run_needs_no_home_on_the_hosts() {
+    settle n1
+    on n1 mount -t tmpfs tmpfs /home
+    capture hproxy launch --hosts n1 --dry-run
+    expect_status 0
+    expect_stderr ''
 }
 
 test_a_lost_host_ends_the_job_by_name() {

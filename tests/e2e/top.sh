@@ -65,6 +65,16 @@ test_top_fits_scrolls_sorts_and_keeps_text_plain() {
     wait_until gone "$screen" "$feeder"
 }
 
+test_a_launch_that_waits_is_not_idle_because_another_works() {
+    hproxy launch --hosts a:2 sh -c 'exec nice -n 19 yes >/dev/null' &
+    hproxy launch --hosts b:2 sleep 600 &
+    wait_until running 2 yes
+    wait_until running 2 sleep
+    { hproxy top --json -d 100ms "${patient[@]}" a,b || true; } | head -n 3 >rounds
+    expect_equal marks "$(lines false{,,,,,})" \
+        "$(jq '.[].commands[].processes[] | select(.name == "sleep").marks | any(. == "idle")' rounds)"
+}
+
 test_top_without_a_terminal_gives_json() {
     expect_failure 'needs a terminal' hproxy top
     expect_failure 'at least 100ms' hproxy top -d 1ms
