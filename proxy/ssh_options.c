@@ -83,8 +83,6 @@ static void take_keyword(struct hp_command_line *line, const char *keyword, cons
 {
     const char *value = values->count == 1 ? values->at[0] : "";
     bool yes = hp_matches_any("yes,true", value), yes_or_no = yes || hp_matches_any("no,false", value);
-    /* From OpenSSH 10.0 they count in SetEnv, so ssh must read that. */
-    bool has_tokens = strchr(whole, '%') || strstr(whole, "${");
 
     if (take_switch(line, keyword, value, whole))
         return;
@@ -98,8 +96,7 @@ static void take_keyword(struct hp_command_line *line, const char *keyword, cons
         hp_config_choose(&line->config, "connect-timeout", value, "-o ConnectTimeout");
     else if (strcasecmp(keyword, "SendEnv") == 0)
         hp_strings_add_all(&line->send_env, values->at, values->count);
-    else if (strcasecmp(keyword, "SetEnv") == 0 && values->count > 0 && strchr(values->at[0], '=') &&
-             !has_tokens)
+    else if (strcasecmp(keyword, "SetEnv") == 0 && values->count > 0 && strchr(values->at[0], '='))
         hp_strings_add_all(&line->set_env, values->at, values->count);
     else if (strcasecmp(keyword, "User") == 0 && *value)
         hp_ssh_option_user(line, value);
@@ -157,10 +154,6 @@ static void take_letter(struct hp_command_line *line, char letter, const char *v
 
 size_t hp_ssh_options_take(struct hp_command_line *line, char **words)
 {
-    const char *mistaken = line->subcommand ? line->subcommand->mistaken_letters : NULL;
-
-    if (mistaken && strchr(mistaken, words[0][1]))
-        need_ssh(line, words[0]);
     for (const char *letter = words[0] + 1; *letter; letter++) {
         char *alone[] = { (char[]){ '-', *letter, '\0' }, NULL };
         if (hp_options_take(line, alone) > 0) /* Such as the b of `run -nb`. */

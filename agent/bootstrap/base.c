@@ -89,5 +89,7 @@ Hp__Base *hp_base_from_passwd(void)
         hp_strings_take(&environment, hp_format("HPROXY_NODE=%s", node));
     hp_job_add_variables(&environment);
     hp_traits_read_own(&traits);
+    if (getenv(HP_STEP_VARIABLE)) /* Without cpusets, nothing else keeps commands on the job's CPUs. */
+        hp_traits_read_cpus(&traits, 0);
     return base_new(&environment, &traits.message, 0);
 }

@@ -114,8 +114,8 @@ static bool choose_algorithms(LIBSSH2_SESSION *session, const struct hp_ssh_conf
         const char *names;
     } choices[] = {
         { LIBSSH2_METHOD_KEX, hp_ssh_value(config, "kexalgorithms") },
-        /* Then again with two flags, which would pass for algorithms. 1.11.0 leaves them out of a list that it
-         * is given, and then signs with SHA-1 for RSA keys. */
+        /* Then again with two flags, which would pass for algorithms. 1.11.0 leaves them out of a list that
+         * it is given, and then signs with SHA-1 for RSA keys. */
         { LIBSSH2_METHOD_KEX,
           hp_format("%s,ext-info-c,kex-strict-c-v00@openssh.com", hp_ssh_value(config, "kexalgorithms")) },
         { LIBSSH2_METHOD_HOSTKEY, host_key_algorithms(config, known) },

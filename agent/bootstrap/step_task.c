@@ -46,12 +46,40 @@ static void refuse_to_block_users_steps(void)
     hp_buffer_free(&said);
 }
 
+static struct hp_strings srun_words(char *const *script, size_t count)
+{
+    struct hp_strings argv = { 0 };
+
+    hp_strings_split(&argv,
+                     "srun --job-name=hproxy --ntasks-per-node=1 --overlap --whole --mem=0 --cpu-bind=none "
+                     "--distribution=block,NoPack --mpi=none --no-kill --kill-on-bad-exit=0 --wait=0 "
+                     "--export=ALL --chdir=/ --quiet /bin/sh -c",
+                     " ");
+    hp_strings_add_all(&argv, script, count);
+    return argv;
+}
+
+/* Left to itself, the step may get only some of the job's GPUs, or none. One that counts them by socket gets
+ * all. But Slurm refuses that where a node has none, as under --exclusive; only a trial tells. */
+static void ask_for_all_gpus(void)
+{
+    static const int fds[] = { HP_FD_NULL, HP_FD_NULL, HP_FD_NULL, HP_FD_NULL };
+    const char *per_task = getenv(HIDDEN "SLURM_TRES_PER_TASK");
+    bool on_every_node = getenv(HIDDEN "SLURM_GPUS") || getenv(HIDDEN "SLURM_GPUS_PER_TASK") ||
+                         getenv(HIDDEN "SLURM_NTASKS_PER_GPU") || (per_task && strstr(per_task, "gpu"));
+
+    if (!on_every_node && !getenv(HIDDEN "SLURM_JOB_GPUS"))
+        return;
+    setenv("SLURM_GPUS_PER_SOCKET", "1", 1);
+    if (!on_every_node &&
+        hp_capture(srun_words((char *[]){ "exit" }, 1).at, environ, fds, &(struct hp_buffer){ 0 }) != 0)
+        unsetenv("SLURM_GPUS_PER_SOCKET");
+}
+
 void hp_step_become_srun(const Hp__Login *order)
 {
     static const char needed[] = "SLURM_JOB_ID=*,SLURM_JOB_NUM_NODES*,SLURM_HET_SIZE=*,SLURM_CONF*,"
                                  "SLURM_WORKING_CLUSTER=*,SLURM_SACK_SOCKET=*";
-    static const char not_by_node[] = "SLURM_GPUS=*,SLURM_GPUS_PER_TASK=*,SLURM_TRES_PER_TASK=*gpu*";
-    struct hp_strings argv = { 0 };
 
     clearenv();
     for (size_t i = 0; i < order->n_environment; i++) {
@@ -60,20 +88,13 @@ void hp_step_become_srun(const Hp__Login *order)
             putenv(hp_format(HIDDEN "%s", variable));
         if (!is_slurms(variable) || hp_matches_any(needed, variable))
             putenv(variable);
-        /* The step would inherit this count of GPUs, and get only some. One that counts by socket gets all.
-         */
-        if (hp_matches_any(not_by_node, variable))
-            setenv("SLURM_GPUS_PER_SOCKET", "1", 1);
     }
     setenv("SLURM_OOM_KILL_STEP", "0",
            1); /* Or one command that runs out of memory may end all the others. */
     refuse_to_block_users_steps();
-    hp_strings_split(&argv,
-                     "srun --job-name=hproxy --ntasks-per-node=1 --overlap --whole --mem=0 --cpu-bind=none "
-                     "--distribution=block,NoPack --mpi=none --no-kill --kill-on-bad-exit=0 --wait=0 "
-                     "--export=ALL --chdir=/ --quiet /bin/sh -c",
-                     " ");
-    hp_strings_add_all(&argv, (char *[]){ HP_FIND_AGENT, order->agent_path, "--step", HP_LOGIN_VERSION }, 4);
+    ask_for_all_gpus();
+    struct hp_strings argv =
+        srun_words((char *[]){ HP_FIND_AGENT, order->agent_path, "--step", HP_LOGIN_VERSION }, 4);
     execvp(argv.at[0], argv.at);
     dprintf(STDERR_FILENO, "cannot run srun: %s\n", strerror(errno));
     _exit(127);
@@ -189,7 +210,8 @@ int hp_step_task_main(const char *version)
     }
     char node[256]; /* The title overwrites the environment. */
     snprintf(node, sizeof node, "%s", name);
-    dprintf(STDOUT_FILENO, "node\t%s\t%s\t%s\n", tasks, node, hp_host_name());
+    /* A prolog may have left its line open. */
+    dprintf(STDOUT_FILENO, "\nnode\t%s\t%s\t%s\n", tasks, node, hp_host_name());
     setenv(HP_STEP_VARIABLE, step, 1);
     restore_jobs_variables();
     hp_title_set("hproxy-step");

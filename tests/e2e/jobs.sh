@@ -156,7 +156,7 @@ reach_the_job() {
 }
 
 test_the_step_covers_every_node_where_slurm_packs_tasks() {
-    slurm_without_ssh CR_Pack_Nodes
+    slurm_without_ssh 's/CR_CPU/&,CR_Pack_Nodes/'
     job_script job reach_the_job n1 n2 n3
     sbatch -N 3 -n 12 -o /dev/null job/script
     expect_success job
@@ -171,18 +171,51 @@ test_the_step_covers_the_first_component_of_a_heterogeneous_job_from() {
 }
 variants test_the_step_covers_the_first_component_of_a_heterogeneous_job_from salloc sbatch
 
+# The prolog's text comes before the first task's.
+test_a_prolog_that_leaves_its_line_open_costs_no_node() {
+    lines '#!/bin/sh' 'printf "notice: "' >prolog && chmod +x prolog
+    slurm_without_ssh "\$a SrunProlog=$scratch/prolog"
+    submit job reach_the_job n1 n2 n3
+    expect_success job
+}
+
+stay_on_the_jobs_cpus() {
+    expect_output "$(lines n{1..3}": $1")" sh -c "hproxy run @job \"sed -n 's/^Cpus_allowed_list:.//p' /proc/self/status\" | sort"
+}
+
+# All that this Slurm starts has one CPU, as under task/affinity, and no cpuset holds it there.
+test_commands_keep_to_the_jobs_cpus() {
+    local cpu
+    cpu=$(grep -om 1 '^Cpus_allowed_list:\s*[0-9]*' /proc/self/status | cut -f 2)
+    taskset -c "$cpu" start-slurm
+    submit job stay_on_the_jobs_cpus "$cpu"
+    expect_success job
+}
+
+# count_gpus LIST...: one for each node, in any order.
 count_gpus() {
-    hproxy run @job 'echo $CUDA_VISIBLE_DEVICES' >gpus
-    expect_equal GPUs '0,1,2 0,1,2,3 0,1,2,3' "$(cut -d ' ' -f 2 gpus | sort | xargs)"
+    hproxy run @job 'echo ${CUDA_VISIBLE_DEVICES-none}' >gpus
+    expect_equal GPUs "$*" "$(cut -d ' ' -f 2 gpus | sort | xargs)"
 }
 
 test_commands_see_all_the_gpus_that_the_job_has_on_their_node() {
     slurm_without_ssh
-    job_script job count_gpus
-    sbatch -N 3 -n 11 "--$1" -o /dev/null job/script
+    case $1 in
+    gpus*) job_script job count_gpus 0,1,2 0,1,2,3{,} && set -- "$1" -n 11 ;;
+    ntasks*) job_script job count_gpus 0 0 0 && set -- "$1" -n 6 ;;
+    exclusive) job_script job count_gpus 0,1,2,3{,,} ;;
+    esac
+    sbatch -N 3 "--$1" "${@:2}" -o /dev/null job/script
     expect_success job
 }
-variants test_commands_see_all_the_gpus_that_the_job_has_on_their_node gpus-per-task=1 gpus=11
+variants test_commands_see_all_the_gpus_that_the_job_has_on_their_node gpus-per-task=1 gpus=11 ntasks-per-gpu=2 exclusive
+
+test_a_node_without_gpus_is_reached_beside_those_that_have_some() {
+    slurm_without_ssh 's/^NodeName=[^ ]*/NodeName=n3 CPUs=4\nNodeName=n[1-2]/'
+    job_script job reach_the_job n1 n2 n3
+    sbatch -N 3 --exclusive -o /dev/null job/script
+    expect_success job
+}
 
 heed_signals() {
     local step
