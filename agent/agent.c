@@ -225,7 +225,7 @@ static int serve(int listener, const struct hp_rendezvous *rendezvous)
     hp_loop_open();
     hp_agent.node = hp_node_new(&io, hp_host_name(), (uint32_t)getpid(), own_base, hp_clock());
     struct event *signals = watch_signals();
-    hp_door_open(listener, rendezvous);
+    hp_door_open(listener, rendezvous, hp_variable(own_base->environment, own_base->n_environment, "HOME"));
     if (rendezvous->in_job)
         hp_scope_open();
     run_loop();

@@ -27,6 +27,7 @@ struct visitor {
 
 static struct {
     struct hp_rendezvous rendezvous;
+    const char *home;
     char own_name[108];
     ino_t inode;
     char *program;
@@ -144,8 +145,20 @@ static ino_t inode_at(const char *path)
     return lstat(path, &found) == 0 ? found.st_ino : 0;
 }
 
+static void link_ssh_config(void)
+{
+    char *name = hp_format("%s/" HP_SSH_CONFIG_LINK, door.rendezvous.folder);
+    char *file = hp_format("%s/.ssh/config", door.home);
+
+    unlink(name);
+    (void)!symlink(file, name); /* Without it, clients go by $HOME. */
+    free(file);
+    free(name);
+}
+
 static void listen_on(int listener, const char *path)
 {
+    link_ssh_config();
     hp_event_close(&door.accepting);
     door.accepting = hp_event_new(listener, EV_READ, on_connection, NULL);
     door.inode = inode_at(path);
@@ -188,9 +201,10 @@ static void remove_if_killed(const char *name, pid_t pid, bool lives)
         unlink(name);
 }
 
-void hp_door_open(int listener, const struct hp_rendezvous *rendezvous)
+void hp_door_open(int listener, const struct hp_rendezvous *rendezvous, const char *home)
 {
     door.rendezvous = *rendezvous;
+    door.home = home;
     door.program = hp_program_path(0);
     door.program_stamp = hp_stamp_file(0, "/proc/self/exe");
     snprintf(door.own_name, sizeof door.own_name, "%s.%d", rendezvous->socket, getpid());

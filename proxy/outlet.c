@@ -183,6 +183,11 @@ int hp_outlet_error(enum hp_stream stream)
     return outlets[HP_STDOUT].error || outlets[HP_STDERR].error ? outlet_of(stream)->error : 0;
 }
 
+bool hp_outlet_is_closed(enum hp_stream stream)
+{
+    return stream == HP_STDOUT ? hp_outlet_error(stream) != 0 : hp_outlet_error(stream) == EPIPE;
+}
+
 void hp_outlet_end_stdout(void)
 {
     outlets[HP_STDOUT].ending = true;

@@ -20,6 +20,8 @@ void hp_outlet_set_footer(const char *text);
 bool hp_outlet_is_full(enum hp_stream stream);
 bool hp_outlets_are_swamped(void); /* So far past full that what only informs should be dropped. */
 struct pollfd hp_outlet_poll(enum hp_stream stream); /* What to wait for; fd is -1 if nothing. */
-int hp_outlet_error(enum hp_stream stream);          /* An errno. From then on, output is discarded. */
+/* Whether its writers should be stopped. A full disk under their warnings is no reason for that. */
+bool hp_outlet_is_closed(enum hp_stream stream);
+int hp_outlet_error(enum hp_stream stream); /* An errno. From then on, output is discarded. */
 
 void hp_outlet_end_stdout(void); /* Closes it once all has been written, so that its reader sees the end. */

@@ -8,7 +8,6 @@
 
 #include "system/installation.h"
 #include "system/job.h"
-#include "system/rendezvous.h"
 #include "system/spawn.h"
 
 /* The agent outlives us and serves other callers, so it gets next to nothing of ours. */
@@ -45,16 +44,16 @@ static int start_agent(int listener, void *context, struct hp_error *error)
     return error->code == HP__CODE__NONE ? 0 : -1;
 }
 
-int hp_own_agent_connect(const struct hp_command_line *line, struct hp_error *error)
+int hp_own_agent_connect(const struct hp_command_line *line, struct hp_rendezvous *rendezvous,
+                         struct hp_error *error)
 {
     const struct hp_settings *settings = &line->config.settings;
-    struct hp_rendezvous rendezvous;
 
-    if (hp_rendezvous_open(&rendezvous, settings->runtime_dir, settings->job, error) < 0)
+    if (hp_rendezvous_open(rendezvous, settings->runtime_dir, settings->job, error) < 0)
         return -1;
     if (line->hosts.count == 0 && line->action != HP_FOLLOW)
-        return hp_rendezvous_connect(&rendezvous, 0);
-    return hp_rendezvous_join(&rendezvous, start_agent, (void *)settings, error);
+        return hp_rendezvous_connect(rendezvous, 0);
+    return hp_rendezvous_join(rendezvous, start_agent, (void *)settings, error);
 }
 
 static void stop_agent(const char *name, pid_t pid, bool lives)

@@ -111,8 +111,8 @@ static void ask_for_records(Hp__Request *request, const struct hp_command_line *
     request->latest = line->latest;
 }
 
-void hp_request_send(const struct hp_command_line *line, bool has_stdin, uint64_t archive_size,
-                     struct hp_link *link)
+void hp_request_send(const struct hp_command_line *line, const struct hp_rendezvous *rendezvous,
+                     bool has_stdin, uint64_t archive_size, struct hp_link *link)
 {
     static const Hp__Request__Kind kinds[] = {
         [HP_SSH_FORM] = HP__REQUEST__KIND__RUN,  [HP_RUN] = HP__REQUEST__KIND__RUN,
@@ -129,8 +129,6 @@ void hp_request_send(const struct hp_command_line *line, bool has_stdin, uint64_
     hp_strings_add_all(&set_env, line->set_env.at, line->set_env.count);
     hp_config_export(&line->config, &set_env);
     hp_traits_read_own(&traits);
-    if (line->keeps_affinity)
-        hp_traits_read_cpus(&traits, 0);
     request.kind = kinds[line->action];
     SET_LIST(request, hosts, line->hosts);
     SET_LIST(request, settings, assignments);
@@ -139,11 +137,15 @@ void hp_request_send(const struct hp_command_line *line, bool has_stdin, uint64_
     SET_LIST(request, set_env, set_env);
     name_command(&request, line);
     name_caller(&request, line);
+    if (line->keeps_affinity)
+        hp_traits_read_cpus(&traits, 0);
+    else if (request.job_leader && request.job_leader != (uint32_t)getpid()) /* The job's script. */
+        hp_traits_read_cpus(&traits, (pid_t)request.job_leader);
     ask_for_records(&request, line);
     request.at_once = line->window;
     request.patience = line->patience;
     request.fail_fast = line->fail_fast;
-    request.ssh_stamp = hp_ssh_stamp(line);
+    request.ssh_stamp = hp_ssh_stamp(line, rendezvous);
     request.agent_path =
         *settings->agent_path ? hp_strdup(settings->agent_path) : hp_public_path("hproxy-agent");
     request.ssh_path = hp_ssh_find();

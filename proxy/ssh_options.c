@@ -154,6 +154,10 @@ static void take_letter(struct hp_command_line *line, char letter, const char *v
 
 size_t hp_ssh_options_take(struct hp_command_line *line, char **words)
 {
+    const char *mistaken = line->subcommand ? line->subcommand->mistaken_letters : NULL;
+
+    if (mistaken && strchr(mistaken, words[0][1]))
+        need_ssh(line, words[0]);
     for (const char *letter = words[0] + 1; *letter; letter++) {
         char *alone[] = { (char[]){ '-', *letter, '\0' }, NULL };
         if (hp_options_take(line, alone) > 0) /* Such as the b of `run -nb`. */

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <glob.h>
+#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -131,10 +132,20 @@ static uint64_t stamp_config(uint64_t stamp, const char *path, const char *folde
     return stamp;
 }
 
-uint64_t hp_ssh_stamp(const struct hp_command_line *line)
+/* ssh takes this from passwd's home, but what it includes from $HOME. */
+static char *users_config(const struct hp_rendezvous *rendezvous, const char *folder)
+{
+    char *name = hp_format("%s/" HP_SSH_CONFIG_LINK, rendezvous->folder), file[PATH_MAX];
+    ssize_t length = readlink(name, file, sizeof file);
+
+    free(name);
+    return length > 0 ? hp_strndup(file, (size_t)length) : hp_format("%s/config", folder);
+}
+
+uint64_t hp_ssh_stamp(const struct hp_command_line *line, const struct hp_rendezvous *rendezvous)
 {
     const char *home = getenv("HOME");
-    char *folder = hp_format("%s/.ssh", home ? home : ""), *users = hp_format("%s/config", folder);
+    char *folder = hp_format("%s/.ssh", home ? home : ""), *users = users_config(rendezvous, folder);
     uint64_t stamp = stamp_config(stamp_config(0, users, folder, 0), "/etc/ssh/ssh_config", "/etc/ssh", 0);
 
     for (size_t i = 1; i < line->ssh_options.count; i++) {

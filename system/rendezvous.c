@@ -29,7 +29,8 @@ int hp_rendezvous_make_folder(const struct hp_rendezvous *rendezvous, struct hp_
         int made = mkdir(folder, 0700);
         umask(mask);
         if ((made < 0 && errno != EEXIST) || lstat(folder, &found) < 0)
-            return hp_fail(error, HP__CODE__LOCAL, "cannot make %s: %s", folder, strerror(errno));
+            return hp_fail(error, HP__CODE__LOCAL, "cannot make %s: %s; set runtime-dir", folder,
+                           strerror(errno));
     }
     if (!S_ISDIR(found.st_mode) || found.st_uid != geteuid() || (found.st_mode & 077) != 0)
         return hp_fail(error, HP__CODE__LOCAL, "%s is not a private folder of yours (owner %u, mode %o)",
@@ -131,7 +132,7 @@ static int start_agent(const struct hp_rendezvous *rendezvous, hp_agent_starter 
     int fd = listener < 0 ? -1 : hp_rendezvous_connect(rendezvous, 0);
 
     if (fd < 0)
-        hp_fail(error, HP__CODE__LOCAL, "cannot make a socket in %s: %s", rendezvous->folder,
+        hp_fail(error, HP__CODE__LOCAL, "cannot make a socket in %s: %s; set runtime-dir", rendezvous->folder,
                 strerror(errno));
     else if (start(listener, context, error) < 0)
         hp_close(&fd);

@@ -12,6 +12,9 @@
 
 #include "protocol/error.h"
 
+/* Also in that folder: a link to .ssh/config in passwd's home, which a static hproxy cannot look up. */
+#define HP_SSH_CONFIG_LINK "ssh-config"
+
 struct hp_rendezvous {
     char folder[76], socket[96];
     bool in_job; /* The caller is. */

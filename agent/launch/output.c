@@ -115,6 +115,12 @@ void hp_output_refuse(enum hp_stream stream)
             tap_free(tap);
 }
 
+void hp_output_say_done(void)
+{
+    hp_wire_add_message(&to_client.outbox, HP_BARE(DONE, done));
+    hp_channel_flush(&to_client);
+}
+
 bool hp_output_tend(void)
 {
     hp_channel_flush(&to_client);

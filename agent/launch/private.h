@@ -62,7 +62,8 @@ void hp_input_take(const struct hp_frame *frame);
 void hp_output_open(int fd);
 void hp_output_tap(uint32_t rank, enum hp_stream stream, int fd);
 void hp_output_refuse(enum hp_stream stream); /* Its reader has gone, so the ranks' writes are to fail. */
-bool hp_output_tend(void);                    /* After each turn of the loop. Returns whether all is out. */
+void hp_output_say_done(void); /* Behind the output, so that the client then has all of that. */
+bool hp_output_tend(void);     /* After each turn of the loop. Returns whether all is out. */
 
 /* pmi_port.c */
 void hp_pmi_port_open(struct hp_local_rank *rank, int fd);

@@ -39,6 +39,7 @@ void hp_crew_fail(const struct hp_local_rank *rank, uint32_t status, uint32_t si
     if (hp_crew.stopping)
         return;
     hp_crew.stopping = true;
+    hp_crew.status = HP_MAX(hp_crew.status, EXIT_FAILURE); /* So the shepherd sweeps after us. */
     failure.rank = rank->number;
     failure.status = status;
     failure.signal = signal;
@@ -222,8 +223,7 @@ static bool awaits_verdict(void)
 
     if (!told && !hp_crew.stopping && hp_sweep(0, spare_none, NULL) > 0) {
         told = true;
-        hp_crew_tell(HP_BARE(DONE, done));
-        hp_channel_flush(&client);
+        hp_output_say_done();
     }
     return told && !hp_crew.stopping;
 }

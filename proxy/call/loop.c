@@ -70,11 +70,18 @@ static bool write_agent(struct hp_call *call)
     return false;
 }
 
+/* ssh discards the stderr that it cannot write, and says nothing. */
+static bool minds(const struct hp_call *call, enum hp_stream stream)
+{
+    return stream == HP_STDOUT || call->line->action != HP_SSH_FORM;
+}
+
 static void tend_outlets(struct hp_call *call)
 {
     hp_outlets_flush();
     for (enum hp_stream stream = HP_STDOUT; stream <= HP_STDERR; stream++) {
-        if (hp_outlet_error(stream) && !call->output_closed[stream] && !call->listener.output) {
+        if (hp_outlet_is_closed(stream) && minds(call, stream) && !call->output_closed[stream] &&
+            !call->listener.output) {
             call->output_closed[stream] = true;
             order(call, stream == HP_STDOUT ? HP_CONTROL_CLOSE_STDOUT : HP_CONTROL_CLOSE_STDERR);
         }
@@ -194,14 +201,15 @@ static void converse(struct hp_call *call)
 
 static void try_agent(struct hp_call *call, bool has_stdin, bool last_try)
 {
+    struct hp_rendezvous rendezvous;
     struct hp_error error = { 0 };
 
     call->retry = call->done = call->heard = call->unsent = false;
-    call->fd = hp_own_agent_connect(call->line, &error);
+    call->fd = hp_own_agent_connect(call->line, &rendezvous, &error);
     if (call->fd >= 0) {
         hp_log(HP_TOPIC(CALL, 2), "connected to this host's agent");
         call->agent = hp_call_link_new(call);
-        hp_request_send(call->line, has_stdin, call->supply.size, call->agent);
+        hp_request_send(call->line, &rendezvous, has_stdin, call->supply.size, call->agent);
         converse(call);
         hp_link_free(call->agent);
     }
@@ -229,7 +237,7 @@ static int finish(struct hp_call *call)
         hp_display_end(display);
     hp_outlets_drain();
     for (enum hp_stream stream = HP_STDOUT; stream <= HP_STDERR; stream++) {
-        if (hp_outlet_error(stream) == 0 || hp_outlet_error(stream) == EPIPE)
+        if (hp_outlet_error(stream) == 0 || hp_outlet_error(stream) == EPIPE || !minds(call, stream))
             continue;
         hp_say("cannot write the command's output: %s", strerror(hp_outlet_error(stream)));
         hp_outlets_drain();

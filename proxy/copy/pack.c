@@ -53,11 +53,24 @@ static void add_end(struct hp_pack *pack)
     hp_item_write(&pack->items, &end);
 }
 
+static const char size_is_false[] = "its size is not what it holds, as in /proc; write it to a file first";
+
+static bool has_content(const char *path)
+{
+    int fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    bool has = fd >= 0 && read(fd, &(char){ 0 }, 1) > 0;
+
+    hp_close(&fd);
+    return has;
+}
+
 static int add_file(struct hp_pack *pack, const char *path, const struct stat *file, Hp__Item *item,
                     struct hp_error *error)
 {
     if (access(path, R_OK) < 0)
         return cannot_copy(path, strerror(errno), error);
+    if (file->st_size == 0 && has_content(path))
+        return cannot_copy(path, size_is_false, error);
     item->kind = HP__ITEM__KIND__FILE;
     item->size = (uint64_t)file->st_size;
     hp_item_write(&pack->items, item);
@@ -263,10 +276,10 @@ static ssize_t read_content(struct hp_pack *pack, const struct content *content,
     ssize_t got = pack->fd < 0 ? -1 : pread(pack->fd, bytes, HP_MIN(most, content->size - at), (off_t)at);
     if (got < 0 || fstat(pack->fd, &file) < 0)
         return cannot_copy(content->path, strerror(errno), error);
-    if (got == 0 || (uint64_t)file.st_size != content->size ||
-        file.st_mtim.tv_sec != content->modified.tv_sec || file.st_mtim.tv_nsec != content->modified.tv_nsec)
+    if ((uint64_t)file.st_size != content->size || file.st_mtim.tv_sec != content->modified.tv_sec ||
+        file.st_mtim.tv_nsec != content->modified.tv_nsec)
         return cannot_copy(content->path, "it changed during the copy", error);
-    return got;
+    return got > 0 ? got : cannot_copy(content->path, size_is_false, error);
 }
 
 int hp_pack_read(struct hp_pack *pack, uint64_t offset, uint8_t *bytes, size_t length, struct hp_error *error)

@@ -116,8 +116,6 @@ static void take_word(void *context, const struct hp_frame *frame, const Hp__Mes
         take_ready(launch, speaker->host, message->ready);
     } else if (message->body_case == HP__MESSAGE__BODY_RANK_FAILURE) {
         hp_launch_take_rank_failure(launch, speaker->host, message->rank_failure);
-    } else if (message->body_case == HP__MESSAGE__BODY_DONE) {
-        hp_launch_host_is_done(launch, speaker->host);
     } else if (message->body_case == HP__MESSAGE__BODY_NOTICE) {
         if (!launch->warned)
             hp_say("on %s, %s; the ranks run without that", host, message->notice->text);
@@ -133,6 +131,8 @@ static void take_output(void *context, const struct hp_frame *frame, const Hp__M
 
     if (!message && frame->stream <= HP_STDERR && runs_rank(speaker, frame->id))
         hp_launch_take_output(speaker->launch, frame);
+    else if (message && message->body_case == HP__MESSAGE__BODY_DONE)
+        hp_launch_host_is_done(speaker->launch, speaker->host);
     else
         speaker->out_of_turn = true;
 }

@@ -67,7 +67,7 @@ void hp_launch_tend_streams(struct hp_launch *launch, struct hp_wait *wait)
         launch->failed ? (struct pollfd){ .fd = -1 } : hp_inlet_poll(&launch->inlet, &wait->deadline);
     hp_outlets_flush();
     for (enum hp_stream stream = HP_STDOUT; stream <= HP_STDERR; stream++) {
-        if (launch->stage == HP_RUNNING && hp_outlet_error(stream) && !launch->output_refused[stream]) {
+        if (launch->stage == HP_RUNNING && hp_outlet_is_closed(stream) && !launch->output_refused[stream]) {
             launch->output_refused[stream] = true;
             hp_wire_add_mark(&launch->broadcast, HP_FRAME_END, stream, 0, 0);
         }

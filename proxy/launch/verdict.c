@@ -71,6 +71,12 @@ static void take_host_failure(struct hp_launch *launch, const char *name, const 
          hp_trouble_describe(name, result));
 }
 
+static bool is_loss(const Hp__Result *result)
+{
+    return result->failure &&
+           (result->failure->code == HP__CODE__DEAD || result->failure->code == HP__CODE__LOST);
+}
+
 void hp_launch_host_is_done(struct hp_launch *launch, size_t host)
 {
     launch->done += !launch->hosts[host].done;
@@ -84,7 +90,9 @@ void hp_launch_take_result(void *context, size_t host, const Hp__Result *result)
     const char *name = host < hosts->count ? hosts->at[host] : result->host;
     int status = result->signal ? HP_EXIT_SIGNAL + (int)result->signal : (int)result->status;
 
-    if (launch->stage == HP_ONLY_SHOWN)
+    /* The job needs nothing more of a host that is done. */
+    if (launch->stage == HP_ONLY_SHOWN ||
+        (host < hosts->count && launch->hosts[host].done && is_loss(result)))
         return;
     if (host < hosts->count)
         hp_launch_host_is_done(launch, host);

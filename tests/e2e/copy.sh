@@ -47,8 +47,14 @@ test_mistakes_are_refused_before_any_host_is_asked() {
     expect_failure 'cannot copy pipe: it is not a file' hproxy copy n1 pipe there
     expect_failure 'cannot copy b/same: it would replace' hproxy copy n1 a/same b/same there
     expect_failure 'the destination is empty' hproxy copy n1 a ''
+    expect_failure 'leave out "n1:"' hproxy copy n1 a n1:
+    expect_failure 'its size is not what it holds' hproxy copy n1 /proc/version "$scratch"
     ((EUID == 0)) || expect_failure 'cannot copy folder/secret: Permission denied' hproxy copy n1 folder there
     tree_has '.pid == null'
+}
+
+test_a_source_that_is_shorter_than_its_size_says_is_not_called_changed() {
+    expect_failure 'its size is not what it holds' hproxy copy n1 /sys/devices/system/cpu/online "$scratch"
 }
 
 test_the_destination_is_read_as_cp_reads_it() {

@@ -54,6 +54,19 @@ test_unreadable_input_does_not_hang_the_call() {
     expect_stdout 0
 }
 
+# That is more than any window, so the command is still writing when the error is known.
+test_a_command_outlives_a_stderr_that_cannot_be_written() {
+    local command='head -c 20M /dev/zero >&2 && echo whole'
+    expect_output whole bash -c 'hproxy n1 "$0" 2>/dev/full' "$command"
+    expect_output whole bash -c 'hproxy n1 "$0" 2> >(:)' "$command"
+    capture bash -c 'hproxy run n1 "$0" 2>/dev/full' "$command"
+    expect_status 255
+    expect_stdout whole
+    capture bash -c 'hproxy launch --hosts n1:1 sh -c "$0" 2>/dev/full' "$command"
+    expect_status 255
+    expect_stdout whole
+}
+
 test_output_that_cannot_be_written_is_not_a_success() {
     capture bash -c 'hproxy n1 echo text >/dev/full'
     expect_status 255

@@ -82,6 +82,17 @@ test_a_name_means_what_the_configuration_says_now() {
 }
 variants test_a_name_means_what_the_configuration_says_now config more.included
 
+test_the_configuration_is_watched_where_ssh_reads_it_whatever_home_says() {
+    local node
+    mkdir -p elsewhere/.ssh
+    for node in n1 n2 n1; do
+        lines 'Include more' 'Host target' "HostName $node" >~/.ssh/config
+        HOME=$PWD/elsewhere expect_output $node hproxy target hostname
+    done
+    lines 'Host target' 'HostName n2' >elsewhere/.ssh/more
+    HOME=$PWD/elsewhere expect_output n2 hproxy target hostname
+}
+
 test_a_host_behind_a_jump_host_is_reached() {
     firewall n2 'ip saddr 10.77.0.1 drop'
     firewall n2 'ip6 saddr fd77::1 drop'

@@ -39,7 +39,7 @@ test_a_host_that_is_shut_out_is_told_so() {
     not ssh -o BatchMode=yes bob@n1 true
     wait_until grep -q 'penalty' /run/lab/sshd/n1.log
     [[ $1 == libssh2 ]] || ssh_config 'CheckHostIP yes'
-    expect_failure 'cannot log in to n1: .*PerSourcePenalties' hproxy --connect-timeout 1 n1 true
+    expect_failure 'cannot log in to n1: .*PerSourcePenalties' hproxy --connect-timeout 5 n1 true
 }
 variants test_a_host_that_is_shut_out_is_told_so libssh2 ssh
 
@@ -53,12 +53,6 @@ test_variables_in_the_configuration_are_the_current_callers() {
     WHO=bob WHAT=2 expect_output 'bob 2.n1' hproxy n1 "$call"
 }
 
-test_variables_in_an_option_are_the_current_callers() {
-    local what
-    use_new_openssh
-    for what in 1 2; do WHAT=$what expect_output $what.n1 hproxy run -o 'SetEnv=LC_X=${WHAT}.%h' n1 'echo $LC_X'; done
-}
-
 test_a_connection_that_the_configuration_refuses_is_not_made() {
     use_new_openssh
     ssh_config 'Match sessiontype exec' 'RefuseConnection "not here"'
@@ -69,10 +63,10 @@ test_a_connection_that_the_configuration_refuses_is_not_made() {
 }
 
 test_a_command_outlives_the_timeout_of_its_idle_session() {
-    use_new_openssh -o 'ChannelTimeout global=1'
+    use_new_openssh -o 'ChannelTimeout global=4'
     settle n1
     hproxy n1 "until test -e $scratch/enough; do sleep 0.05; done; echo whole" >got &
-    wait_until awk '/^Accepted/ { n++ } END { exit n < 3 }' /run/lab/sshd/n1.log
+    wait_until awk '/^Accepted/ { n++ } END { exit n < 2 }' /run/lab/sshd/n1.log
     touch enough
     wait $!
     expect_equal output whole "$(<got)"

@@ -184,6 +184,31 @@ test_what_a_rank_leaves_behind_on_a_host_of_its_own_ends_only_if_the_job_fails()
 }
 variants test_what_a_rank_leaves_behind_on_a_host_of_its_own_ends_only_if_the_job_fails 0 3
 
+test_what_a_rank_leaves_behind_ends_if_it_breaks_off_pmi() {
+    expect_failure 'without calling MPI_Finalize' hproxy launch --hosts n1,n2 --ppn 1 bash -c '
+        [[ $HPROXY_RANK == 1 ]] || exec sleep 600
+        sleep 600 &>/dev/null & echo $! >left
+        echo cmd=init pmi_version=1 pmi_subversion=1 >&$PMI_FD; read -r _ <&$PMI_FD'
+    gone "$(<left)"
+}
+
+test_the_loss_of_a_host_that_is_done_ends_no_job() {
+    local rank task
+    mkfifo go
+    begin job hproxy launch --hosts n1,n2 --ppn 1 sh -c 'if [ $HPROXY_RANK = 0 ]; then read -r _ <go; exit; fi
+        exec >/dev/null 2>&1; sleep 600 & echo $$ $PPID >pids.new; mv pids.new pids'
+    wait_until test -e pids
+    read -r rank task <pids
+    wait_until not test -e "/proc/$rank"
+    wait_until grep -q 'ep_poll\|epoll' "/proc/$task/wchan"
+    hproxy n2 echo >/dev/null # This output follows the task's word.
+    kill -KILL "$(host_field n2 pid)"
+    wait_until tree_has 'all(.hosts[]; .host != "n2")'
+    echo >go
+    finish job
+    expect_status 0
+}
+
 test_a_failure_ends_a_job_that_has_survived_a_signal_from_hproxy_kill() {
     begin job hproxy launch --hosts n1:2 python3 -uc 'import os, signal, sys
 signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGHUP})

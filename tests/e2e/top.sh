@@ -69,7 +69,7 @@ test_a_launch_that_waits_is_not_idle_because_another_works() {
     hproxy launch --hosts a:2 sh -c 'exec nice -n 19 yes >/dev/null' &
     hproxy launch --hosts b:2 sleep 600 &
     wait_until running 2 yes
-    wait_until running 2 sleep
+    wait_until sees '[.[].commands[].processes[] | select(.name == "sleep").state] == ["sleeping", "sleeping"]'
     { hproxy top --json -d 100ms "${patient[@]}" a,b || true; } | head -n 3 >rounds
     expect_equal marks "$(lines false{,,,,,})" \
         "$(jq '.[].commands[].processes[] | select(.name == "sleep").marks | any(. == "idle")' rounds)"
