@@ -225,7 +225,7 @@ static int serve(int listener, const struct hp_rendezvous *rendezvous)
     hp_loop_open();
     hp_agent.node = hp_node_new(&io, hp_host_name(), (uint32_t)getpid(), own_base, hp_clock());
     struct event *signals = watch_signals();
-    hp_door_open(listener, rendezvous, hp_variable(own_base->environment, own_base->n_environment, "HOME"));
+    hp_door_open(listener, rendezvous);
     if (rendezvous->in_job)
         hp_scope_open();
     run_loop();
@@ -241,6 +241,7 @@ int hp_agent_start(int listener, void *rendezvous, struct hp_error *error)
 {
     int status = 0;
 
+    hp_door_link_ssh_config(rendezvous); /* Our starter reads it as soon as we return. */
     signal(SIGCHLD, SIG_DFL);
     pid_t middle = fork();
     if (middle == 0) { /* Twice, so that the agent is nobody's child and can gain no terminal. */

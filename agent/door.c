@@ -1,7 +1,9 @@
 #include "agent/door.h"
 
 #include <errno.h>
+#include <limits.h>
 #include <poll.h>
+#include <pwd.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -27,7 +29,6 @@ struct visitor {
 
 static struct {
     struct hp_rendezvous rendezvous;
-    const char *home;
     char own_name[108];
     ino_t inode;
     char *program;
@@ -145,20 +146,22 @@ static ino_t inode_at(const char *path)
     return lstat(path, &found) == 0 ? found.st_ino : 0;
 }
 
-static void link_ssh_config(void)
+void hp_door_link_ssh_config(const struct hp_rendezvous *rendezvous)
 {
-    char *name = hp_format("%s/" HP_SSH_CONFIG_LINK, door.rendezvous.folder);
-    char *file = hp_format("%s/.ssh/config", door.home);
+    static char file[PATH_MAX]; /* Looked up once, before there is a loop to block. */
+    const struct passwd *account = door.accepting ? NULL : getpwuid(geteuid());
+    char *name = hp_format("%s/" HP_SSH_CONFIG_LINK, rendezvous->folder), old[PATH_MAX] = "";
 
-    unlink(name);
+    if (account)
+        snprintf(file, sizeof file, "%s/.ssh/config", account->pw_dir);
+    if (readlink(name, old, sizeof old - 1) > 0 && strcmp(old, file) != 0)
+        unlink(name);
     (void)!symlink(file, name); /* Without it, clients go by $HOME. */
-    free(file);
     free(name);
 }
 
 static void listen_on(int listener, const char *path)
 {
-    link_ssh_config();
     hp_event_close(&door.accepting);
     door.accepting = hp_event_new(listener, EV_READ, on_connection, NULL);
     door.inode = inode_at(path);
@@ -175,6 +178,7 @@ static void restore_names(void)
         int listener = hp_listen_at(door.own_name);
         if (listener >= 0)
             listen_on(listener, door.own_name);
+        hp_door_link_ssh_config(&door.rendezvous);
     }
     if (hp_node_is_retired(hp_agent.node))
         return;
@@ -201,10 +205,9 @@ static void remove_if_killed(const char *name, pid_t pid, bool lives)
         unlink(name);
 }
 
-void hp_door_open(int listener, const struct hp_rendezvous *rendezvous, const char *home)
+void hp_door_open(int listener, const struct hp_rendezvous *rendezvous)
 {
     door.rendezvous = *rendezvous;
-    door.home = home;
     door.program = hp_program_path(0);
     door.program_stamp = hp_stamp_file(0, "/proc/self/exe");
     snprintf(door.own_name, sizeof door.own_name, "%s.%d", rendezvous->socket, getpid());

@@ -20,7 +20,7 @@ struct hp_command_line {
 
     enum hp_action action;
     bool force, gather, broadcast_stdin, fail_fast, exec, fresh_login;
-    bool keeps_affinity; /* On this host, the command gets the caller's CPUs instead of all. */
+    bool keeps_affinity; /* On this host, the command gets the caller's CPUs instead of the job's, or all. */
     uint32_t window;
     hp_time patience; /* See Request. */
     const char *output_dir;

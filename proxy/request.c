@@ -139,7 +139,7 @@ void hp_request_send(const struct hp_command_line *line, const struct hp_rendezv
     name_caller(&request, line);
     if (line->keeps_affinity)
         hp_traits_read_cpus(&traits, 0);
-    else if (request.job_leader && request.job_leader != (uint32_t)getpid()) /* The job's script. */
+    else if (request.job_leader) /* Usually the job's script. */
         hp_traits_read_cpus(&traits, (pid_t)request.job_leader);
     ask_for_records(&request, line);
     request.at_once = line->window;

@@ -46,16 +46,16 @@ static void refuse_to_block_users_steps(void)
     hp_buffer_free(&said);
 }
 
-static struct hp_strings srun_words(char *const *script, size_t count)
+static struct hp_strings srun_words(char *const *last, size_t count)
 {
     struct hp_strings argv = { 0 };
 
     hp_strings_split(&argv,
                      "srun --job-name=hproxy --ntasks-per-node=1 --overlap --whole --mem=0 --cpu-bind=none "
-                     "--distribution=block,NoPack --mpi=none --no-kill --kill-on-bad-exit=0 --wait=0 "
-                     "--export=ALL --chdir=/ --quiet /bin/sh -c",
+                     "--distribution=block,NoPack --mpi=none --no-kill --kill-on-bad-exit=0 --export=ALL "
+                     "--chdir=/ --quiet",
                      " ");
-    hp_strings_add_all(&argv, script, count);
+    hp_strings_add_all(&argv, last, count);
     return argv;
 }
 
@@ -63,7 +63,8 @@ static struct hp_strings srun_words(char *const *script, size_t count)
  * all. But Slurm refuses that where a node has none, as under --exclusive; only a trial tells. */
 static void ask_for_all_gpus(void)
 {
-    static const int fds[] = { HP_FD_NULL, HP_FD_NULL, HP_FD_NULL, HP_FD_NULL };
+    static const int fds[] = { HP_FD_NULL, HP_FD_CAPTURED, HP_FD_NULL, HP_FD_NULL };
+    struct hp_buffer said = { 0 };
     const char *per_task = getenv(HIDDEN "SLURM_TRES_PER_TASK");
     bool on_every_node = getenv(HIDDEN "SLURM_GPUS") || getenv(HIDDEN "SLURM_GPUS_PER_TASK") ||
                          getenv(HIDDEN "SLURM_NTASKS_PER_GPU") || (per_task && strstr(per_task, "gpu"));
@@ -71,8 +72,11 @@ static void ask_for_all_gpus(void)
     if (!on_every_node && !getenv(HIDDEN "SLURM_JOB_GPUS"))
         return;
     setenv("SLURM_GPUS_PER_SOCKET", "1", 1);
-    if (!on_every_node &&
-        hp_capture(srun_words((char *[]){ "exit" }, 1).at, environ, fds, &(struct hp_buffer){ 0 }) != 0)
+    if (on_every_node)
+        return;
+    /* One task's word is enough, so a bad node holds up no other. */
+    hp_capture(srun_words((char *[]){ "--wait=1", "/bin/echo", "accepted" }, 3).at, environ, fds, &said);
+    if (!strstr(hp_buffer_text(&said), "accepted"))
         unsetenv("SLURM_GPUS_PER_SOCKET");
 }
 
@@ -93,8 +97,9 @@ void hp_step_become_srun(const Hp__Login *order)
            1); /* Or one command that runs out of memory may end all the others. */
     refuse_to_block_users_steps();
     ask_for_all_gpus();
-    struct hp_strings argv =
-        srun_words((char *[]){ HP_FIND_AGENT, order->agent_path, "--step", HP_LOGIN_VERSION }, 4);
+    struct hp_strings argv = srun_words((char *[]){ "--wait=0", "/bin/sh", "-c", HP_FIND_AGENT,
+                                                    order->agent_path, "--step", HP_LOGIN_VERSION },
+                                        7);
     execvp(argv.at[0], argv.at);
     dprintf(STDERR_FILENO, "cannot run srun: %s\n", strerror(errno));
     _exit(127);

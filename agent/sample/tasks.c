@@ -40,8 +40,8 @@ static bool signal_command(const Hp__Sample__Command *command, int signal, long 
 
     for (size_t i = 0; i < command->n_processes; i++) {
         const Hp__Sample__Process *process = command->processes[i];
-        bool would_pass_it_on =
-            signal != SIGKILL && command->n_processes > 1 && strcmp(process->name, "hproxy-launch") == 0;
+        bool would_pass_it_on = signal != SIGKILL && signal != SIGCONT && command->n_processes > 1 &&
+                                strcmp(process->name, "hproxy-launch") == 0;
         if ((rank >= 0 && process->rank != rank) || would_pass_it_on)
             continue;
         if (kill((pid_t)process->pid, signal) < 0 && errno != ESRCH) {

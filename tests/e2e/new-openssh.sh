@@ -1,6 +1,6 @@
 # shellcheck shell=bash
 # What OpenSSH has gained since Debian's release, with conda-forge's ssh and sshd.
-. "${BASH_SOURCE%/*}/lib.sh"
+. "${BASH_SOURCE%/*}/fault-lib.sh"
 
 readonly openssh=/var/cache/openssh/bin
 
@@ -66,7 +66,8 @@ test_a_command_outlives_the_timeout_of_its_idle_session() {
     use_new_openssh -o 'ChannelTimeout global=4'
     settle n1
     hproxy n1 "until test -e $scratch/enough; do sleep 0.05; done; echo whole" >got &
-    wait_until awk '/^Accepted/ { n++ } END { exit n < 2 }' /run/lab/sshd/n1.log
+    wait_until host_has n1 commands 1
+    wait_until has_logins n1 $(($(logins n1) + 1))
     touch enough
     wait $!
     expect_equal output whole "$(<got)"
