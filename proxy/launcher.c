@@ -7,6 +7,7 @@
 #include <string.h>
 #include <sys/ioctl.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "protocol/frame.h"
@@ -74,19 +75,33 @@ static bool stderr_is_unread(void)
            ioctl(STDERR_FILENO, FIONREAD, &unread) == 0 && unread > 0;
 }
 
+/* Its very descriptor, and so its place in a file; or -1 where the kernel is old or forbids that. */
+static int share_parents_stderr(void)
+{
+    int shared = -1;
+#ifdef SYS_pidfd_getfd
+    int parent = (int)syscall(SYS_pidfd_open, getppid(), 0);
+    shared = (int)syscall(SYS_pidfd_getfd, parent, STDERR_FILENO, 0);
+    hp_close(&parent);
+#endif
+    return shared;
+}
+
 /* Intel's Hydra reads nothing of ours until all its proxies are up, so move it to Hydra's own stderr. */
 static void bypass_launcher(void)
 {
     struct hp_buffer unread = { 0 };
     struct stat file;
     char *path = hp_format("/proc/%d/fd/2", getppid());
-    int from = open("/proc/self/fd/2", O_RDONLY | O_NONBLOCK);
-    int to = open(path, O_WRONLY | O_APPEND | O_NONBLOCK | O_NOCTTY);
+    bool is_file = stat(path, &file) == 0 && S_ISREG(file.st_mode);
+    int from = open("/proc/self/fd/2", O_RDONLY | O_NONBLOCK), to = is_file ? share_parents_stderr() : -1;
+    /* Otherwise the file's other writers keep their own offset: leave room for the shell's "Hangup". */
+    int room = is_file && to < 0 ? 79 : 0;
 
-    if (fstat(to, &file) == 0 && hp_read_some(from, &unread, HP_CHUNK) > 0) {
-        /* A file's other writers keep their own offset: leave room for the shell's "Hangup". */
-        dprintf(to, "%*s\n%s", S_ISREG(file.st_mode) ? 79 : 0, "", hp_buffer_text(&unread));
-    }
+    if (to < 0)
+        to = open(path, O_WRONLY | O_APPEND | O_NONBLOCK | O_NOCTTY);
+    if (to >= 0 && hp_read_some(from, &unread, HP_CHUNK) > 0)
+        dprintf(to, "%*s\n%s", room, "", hp_buffer_text(&unread));
     hp_close(&from);
     hp_close(&to);
     hp_buffer_free(&unread);
@@ -112,17 +127,20 @@ static void end_hydra(const struct hp_strings *words)
     char *program = hp_program_path(parent);
     bool is_hydra = hp_matches_any("mpiexec.hydra,hydra_bstrap_proxy,hydra_pmi_proxy", basename(program));
 
+    /* HUP is the one signal short of KILL on which every Hydra ends at once, and not with status 0. */
     if (is_hydra && !clean_up_is_off(words, parent))
-        kill(parent, SIGHUP); /* The one signal on which every Hydra ends at once, and not with status 0. */
+        kill(parent, hp_process_ignores(parent, SIGHUP) ? SIGKILL : SIGHUP);
     free(program);
 }
 
-void hp_launcher_call_failed(const struct hp_strings *words)
+void hp_launcher_call_failed(const struct hp_strings *words, bool may_have_started)
 {
+    /* Intel's sees that for itself, and names the host. */
+    bool ends_anyway = !may_have_started && mentions(words, "hydra_bstrap_proxy");
     enum hp_launcher launcher = hp_launcher_of(words);
 
     if (launcher != HP_NO_LAUNCHER)
         let_the_cause_be_shown();
-    if (launcher == HP_HYDRA)
+    if (launcher == HP_HYDRA && !ends_anyway)
         end_hydra(words);
 }

@@ -14,6 +14,6 @@ pid_t hp_launcher_pid(void); /* Of the one that has called us. */
 /* Whether our stderr is /dev/null, as it is for the calls that Open MPI 5 makes from a node. */
 bool hp_launcher_discards_stderr(void);
 
-/* Sees to it that the user gets the cause, which is on our stderr. Hydra would then wait for ever for its
+/* Sees to it that the user gets the cause, which is on our stderr. Hydra may then wait for ever for its
  * proxy: if our parent is that Hydra, and the user has left its own clean-up on, this ends it. */
-void hp_launcher_call_failed(const struct hp_strings *words);
+void hp_launcher_call_failed(const struct hp_strings *words, bool may_have_started);

@@ -151,7 +151,7 @@ bool hp_scheduler_form_take(struct hp_command_line *line, char **words)
         fprintf(stderr,
                 "hproxy: cannot follow the arguments that Hydra meant for %s: %s; add -bootstrap ssh\n",
                 form->program, hp_make_printable(error.why));
-        hp_launcher_call_failed(&line->words);
+        hp_launcher_call_failed(&line->words, true);
         exit(HP_EXIT_FAILURE);
     }
     return true;

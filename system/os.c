@@ -179,6 +179,11 @@ unsigned long long hp_process_status(pid_t pid, const char *field, int base, uns
     return value;
 }
 
+bool hp_process_ignores(pid_t pid, int signal)
+{
+    return hp_process_status(pid, "SigIgn", 16, 0) >> (signal - 1) & 1;
+}
+
 bool hp_process_is_named(pid_t pid, const char *name)
 {
     struct hp_buffer comm = { 0 };

@@ -37,6 +37,7 @@ uint64_t hp_stamp_file(uint64_t stamp, const char *path);
 
 /* The value after "FIELD:" in /proc/PID/status, or `fallback`. */
 unsigned long long hp_process_status(pid_t pid, const char *field, int base, unsigned long long fallback);
+bool hp_process_ignores(pid_t pid, int signal);
 bool hp_process_is_named(pid_t pid, const char *name);
 struct hp_strings hp_process_environment(pid_t pid); /* As it was started with; empty if unreadable. */
 

@@ -41,25 +41,20 @@ struct herd {
 static struct hp_talk agent = { .fd = HP_CHILD_FD };
 static int signals;
 
-static bool ignores_hangup(pid_t pid)
-{
-    return hp_process_status(pid, "SigIgn", 16, 0) >> (SIGHUP - 1) & 1;
-}
-
 static bool is_detached(pid_t pid, const void *context)
 {
     const struct herd *herd = context;
 
     if (herd->job->start->sweep_all || (pid == herd->leader && !herd->exited))
         return false;
-    return getsid(pid) != herd->leader || (herd->spare_nohup && ignores_hangup(pid));
+    return getsid(pid) != herd->leader || (herd->spare_nohup && hp_process_ignores(pid, SIGHUP));
 }
 
 static void stop_after(struct herd *herd, hp_time delay)
 {
     /* If the command itself ignores hang-ups, its children do so by birth, not by the user's choice. */
     if (!herd->stopping)
-        herd->spare_nohup = herd->exited || !ignores_hangup(herd->leader);
+        herd->spare_nohup = herd->exited || !hp_process_ignores(herd->leader, SIGHUP);
     herd->stopping = true;
     herd->term_at = HP_MIN(herd->term_at, hp_clock() + delay);
 }

@@ -245,7 +245,7 @@ static int finish(struct hp_call *call)
         break;
     }
     if (display->failed && !call->hydra_told)
-        hp_launcher_call_failed(&call->line->words);
+        hp_launcher_call_failed(&call->line->words, call->may_have_started);
     if (display->interrupted && display->signal == display->interrupted && !display->failed)
         hp_signals_die_of(display->signal);
     hp_supply_close(&call->supply);

@@ -30,6 +30,7 @@ struct hp_call {
     size_t read_size;
     hp_time accept_by, stop_by, timeout_by;
     bool heard, ordered, unsent, done, retry, hydra_told;
+    bool may_have_started; /* On some host, going by the results. */
 };
 
 struct hp_link *hp_call_link_new(struct hp_call *call);

@@ -52,7 +52,7 @@ static void tell_hydra_of_failure(struct hp_call *call)
         return;
     call->hydra_told = true;
     hp_outlets_drain();
-    hp_launcher_call_failed(&call->line->words);
+    hp_launcher_call_failed(&call->line->words, true); /* On another of its hosts. */
 }
 
 static void take_trace(struct hp_call *call, const Hp__Trace *trace)
@@ -75,6 +75,7 @@ static void take_result(struct hp_call *call, size_t host, const Hp__Result *sen
         struct hp_error error = hp_error_unpack(result->failure);
         hand_over_if_ssh_could_do_it(call, &error);
     }
+    call->may_have_started |= result->outcome != HP__OUTCOME__NOT_STARTED;
     char *saved_in = is_traced ? hp_saved_trace_add(&call->trace, call->line, hosts->at[host], result) : NULL;
     result->trace = saved_in ? saved_in : "";
     if (host < hosts->count)

@@ -33,6 +33,15 @@ test_a_host_is_unknown_at_launch() {
 }
 variants test_a_host_is_unknown_at_launch "${launchers[@]}"
 
+test_a_job_under_nohup_ends_too_and_later_output_spares_the_cause() {
+    need_launcher "$1"
+    { not nohup mpi-job "$1" hproxy n1,nosuch 2 hostname && seq 1000; } &>log
+    grep -q nosuch log
+    grep -qs '[^0]' /proc/sys/kernel/yama/ptrace_scope || grep -q 'hproxy: cannot resolve nosuch: ' log
+    wait_until not job_processes >/dev/null
+}
+variants test_a_job_under_nohup_ends_too_and_later_output_spares_the_cause mpich4 intel
+
 test_a_host_is_lost_in_mid_job() {
     export HPROXY_SUSPECT_AFTER=2 HPROXY_LOST_AFTER=3
     begin_job "$1" n1,n2,n3 "${idle_rank[@]}"
