@@ -1,5 +1,4 @@
 /* No host gains a hold on another. */
-#include <dlfcn.h>
 #include <sys/resource.h>
 
 #include "agent/bootstrap/diagnosis.h"
@@ -192,13 +191,16 @@ TEST(a_child_that_asks_but_does_not_read_loses_its_link)
     assert_null(child->nodes);
 }
 
+__attribute__((weak)) void
+__asan_init(void); /* NOLINT(bugprone-reserved-identifier): the runtime's own name */
+
 /* ASan needs terabytes of addresses, so it goes without. */
 static void cap_memory(rlim_t bytes)
 {
     struct rlimit limit;
 
     getrlimit(RLIMIT_AS, &limit);
-    limit.rlim_cur = dlsym(RTLD_DEFAULT, "__asan_init") ? limit.rlim_max : HP_MIN(bytes, limit.rlim_max);
+    limit.rlim_cur = __asan_init ? limit.rlim_max : HP_MIN(bytes, limit.rlim_max);
     assert_int_equal(setrlimit(RLIMIT_AS, &limit), 0);
 }
 
