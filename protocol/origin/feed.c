@@ -36,6 +36,7 @@ void hp_feeds_take(struct hp_call *call, const struct hp_frame *frame)
     HP_EACH (struct hp_feed, feed, &call->feeds.open, entry)
         if (feed->id == frame->id)
             hp_buffer_add(&feed->window.kept, frame->payload, frame->length);
+    hp_timer_soon(&call->timer); /* Runs that have these bytes already send no further ACK to slide it. */
 }
 
 static void feed_free(struct hp_feed *feed)

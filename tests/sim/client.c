@@ -2,6 +2,7 @@
 #include <inttypes.h>
 #include <signal.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "protocol/base/index.h"
 #include "tests/sim/fault.h"
@@ -31,28 +32,47 @@ void call_end(struct call *call)
     call->ended = true;
     call->ended_at = now();
     hp_link_free(call->link);
+    hp_buffer_free(&call->fetches);
     hp_timer_cancel(&call->timer);
     if (call->as_fault)
         call->as_fault->length = now() - call->as_fault->at;
 }
 
+static void send_piece(struct call *call, uint64_t feed, size_t offset, size_t length)
+{
+    struct hp_buffer bytes = { 0 };
+
+    content_add(&bytes, call->trials, HP_STDIN, offset, length);
+    struct hp_frame frame = {
+        length > 0 ? HP_FRAME_DATA : HP_FRAME_END, HP_STDIN, feed, offset, bytes.bytes, length
+    };
+    hp_link_send(call->link, &frame, NULL);
+    hp_buffer_free(&bytes);
+}
+
 static void send_input(struct call *call)
 {
-    struct hp_frame frame = { .type = HP_FRAME_DATA, .stream = HP_STDIN };
-    struct hp_buffer bytes = { 0 };
     size_t total = call->plan.input_length, elapsed = (size_t)(now() - call->plan.at);
     size_t limit = HP_MIN(total * elapsed / (size_t)call->plan.duration, call->input_acked + HP_INPUT_WINDOW);
 
-    while (call->input_open && !call->input_ended && call->input_sent < limit) {
-        frame.offset = call->input_sent;
-        frame.length = HP_MIN(HP_MIN(limit, total) - call->input_sent, HP_CHUNK);
-        content_add(&bytes, call->trials, HP_STDIN, frame.offset, frame.length);
-        frame.payload = bytes.bytes;
-        frame.type = frame.length > 0 ? HP_FRAME_DATA : HP_FRAME_END;
-        hp_link_send(call->link, &frame, NULL);
-        hp_buffer_free(&bytes);
-        call->input_sent += frame.length;
-        call->input_ended = frame.length == 0;
+    while (call->input_open && !call->plan.is_copy && !call->input_ended && call->input_sent < limit) {
+        size_t length = HP_MIN(HP_MIN(limit, total) - call->input_sent, HP_CHUNK);
+        send_piece(call, 0, call->input_sent, length);
+        call->input_sent += length;
+        call->input_ended = length == 0;
+    }
+}
+
+struct fetch {
+    uint64_t feed, from, to;
+};
+
+static void answer_fetches(struct call *call)
+{
+    for (struct fetch fetch; call->fetches.length > 0; hp_buffer_drop(&call->fetches, sizeof fetch)) {
+        memcpy(&fetch, call->fetches.bytes, sizeof fetch);
+        for (size_t offset = fetch.from; offset < fetch.to; offset += HP_CHUNK)
+            send_piece(call, fetch.feed, offset, HP_MIN(fetch.to - offset, HP_CHUNK));
     }
 }
 
@@ -127,7 +147,10 @@ static void on_frame(void *owner, const struct hp_frame *frame, const Hp__Messag
     struct trial *trial = frame->id < call->plan.count ? &call->trials[frame->id] : NULL;
 
     (void)path;
-    if (message) {
+    if (message && message->body_case == HP__MESSAGE__BODY_FETCH) {
+        struct fetch fetch = { frame->id, message->fetch->from, message->fetch->to };
+        hp_buffer_add(&call->fetches, &fetch, sizeof fetch);
+    } else if (message) {
         take_message(call, trial, message);
     } else if (frame->stream == HP_STDIN) {
         call->input_open = frame->type == HP_FRAME_ACK;
@@ -174,6 +197,7 @@ static void serve(struct hp_node *node, struct hp_link *link, const struct call 
     request.command = hp_format("%" PRIu64, call->id);
     request.ssh_form = plan->ssh_form;
     request.has_stdin = plan->input_length > 0;
+    request.archive_size = plan->is_copy ? plan->input_length : 0;
     request.force = plan->force;
     request.parent_seat = call->parent_seat;
     request.parent_command = call->parent_command;
@@ -230,6 +254,7 @@ static void step(void *item)
         connect_to_agent(call);
     hp_timer_by(&call->timer, now() + plan->pace);
     send_input(call);
+    answer_fetches(call);
     while (call->served && call->signals_sent < plan->signals &&
            age * (hp_time)plan->signals >= plan->duration * (hp_time)call->signals_sent)
         send_control(call, content_signal(call, call->signals_sent++));

@@ -50,7 +50,7 @@ static bool echo_input(struct process *process)
     hp_buffer_add(hp_command_output(process->command, HP_STDOUT), input->bytes, length);
     hp_command_read(process->command, length);
     *echoed += length;
-    if (ended && input->length == 0) {
+    if (plan->is_copy ? *echoed == plan->input_length : ended && input->length == 0) {
         if (*echoed != plan->input_length)
             trial_violation(trial, "its input ended after %zu bytes of %zu", *echoed, plan->input_length);
         process->input_done = true;

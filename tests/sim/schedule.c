@@ -118,6 +118,11 @@ static void plan_run(struct plan plan)
     plan.lengths[HP_STDOUT] = random_length(plan.count);
     plan.lengths[HP_STDERR] = one_in(2) ? random_length(plan.count) : 0;
     plan.input_length = one_in(3) ? random_length(plan.count) : 0;
+    plan.is_copy = plan.count <= 12 && one_in(6);
+    if (plan.is_copy) {
+        plan.input_length = 1 + random_below((size_t)3 * HP_INPUT_WINDOW);
+        plan.pace = random_time(50, 900) * HP_MILLISECOND; /* So that faults meet it half way. */
+    }
     plan.closes_input = one_in(5);
     plan.signals = one_in(3) ? random_below(8) : 0;
     plan.ssh_form = plan.count == 1 && one_in(2);

@@ -17,6 +17,7 @@ struct plan {
     enum ending ending;
     size_t lengths[HP_OUTPUTS], signals;
     size_t input_length; /* If not 0, stdout is an echo of stdin. */
+    bool is_copy;        /* The origin fetches that input, and it has no end but its length. */
     bool closes_input;   /* Half way. */
     bool by_alias, ssh_form, force, same_output, spawns_may_fail;
     bool nests; /* Its first command makes a call of its own. */
@@ -50,6 +51,7 @@ struct call {
 
     struct hp_link *link;
     bool served, input_open, input_ended, interrupted, ended;
+    struct hp_buffer fetches; /* Answered at the next step, as if from a slow disk. */
     size_t input_sent, input_acked, signals_sent;
     hp_time read_at, ended_at;
 };

@@ -1,4 +1,5 @@
-/* Moves, renewals and new logins, at moments too narrow or too late for a test with real agents. */
+/* Moves, stalls, renewals and logins, at moments too narrow or too late for a test with real agents. */
+#include "protocol/stream.h"
 #include "tests/unit/bench.h"
 
 static Hp__Request request_for(Hp__Request__Kind kind, char **host)
@@ -130,6 +131,32 @@ TEST(a_missed_query_is_sent_again)
     assert_int_equal(HEARD(client, TRACE)->trace->unanswered, 0);
 }
 
+static void acknowledge_input(struct peer *child, uint64_t id, uint64_t offset)
+{
+    hp_link_send(child->ours,
+                 &(struct hp_frame){ .type = HP_FRAME_ACK, .stream = HP_STDIN, .id = id, .offset = offset },
+                 NULL);
+    settle();
+}
+
+/* As after a stall: the host has had a window already, and says so while the client is still reading it anew.
+ */
+TEST(a_copy_goes_on_when_an_acknowledgement_overtakes_the_fetched_bytes)
+{
+    static const uint8_t chunk[HP_CHUNK];
+    Hp__Request request = request_for(HP__REQUEST__KIND__RUN, (char *[]){ "child" });
+
+    request.has_stdin = true;
+    request.archive_size = (uint64_t)2 * HP_INPUT_WINDOW;
+    struct peer *client = ask_for(&request), *child = become_child(0, true);
+    struct hp_frame frame = { HP_FRAME_DATA, HP_STDIN, ID_OF(client, FETCH), 0, chunk, sizeof chunk };
+    acknowledge_input(child, ID_OF(child, START), HP_INPUT_WINDOW);
+    for (; frame.offset < HP_INPUT_WINDOW; frame.offset += frame.length)
+        hp_link_send(client->ours, &frame, NULL);
+    settle();
+    assert_int_equal(HEARD(client, FETCH)->fetch->to, request.archive_size);
+}
+
 TEST(a_failed_renewal_leaves_the_old_login_in_use)
 {
     static const Hp__Code causes[] = { HP__CODE__CONNECT, HP__CODE__DENIED, HP__CODE__NO_AGENT };
@@ -203,6 +230,7 @@ int main(void)
         ON_A_BENCH(a_relay_that_missed_a_dial_is_asked_again),
         ON_A_BENCH(a_missed_goodbye_is_said_again),
         ON_A_BENCH(a_missed_query_is_sent_again),
+        ON_A_BENCH(a_copy_goes_on_when_an_acknowledgement_overtakes_the_fetched_bytes),
         ON_A_BENCH(a_failed_renewal_leaves_the_old_login_in_use),
         ON_A_BENCH(a_refused_login_is_not_repeated_while_sshd_holds_it_against_us),
         ON_A_BENCH(a_session_that_has_lasted_is_replaced_at_once_however_often),
