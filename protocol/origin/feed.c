@@ -88,8 +88,10 @@ static void gather(struct hp_call *call)
             first = HP_MIN(first, run->input_cursor.acked);
         }
     }
-    if (waiting > feeds->waiting)
+    if (waiting > feeds->waiting) {
         feeds->gathered_at = hp_now(call->origin) + GATHER_FOR;
+        hp_timer_soon(&call->timer); /* If all feeds are in use, slide() must look for laggards. */
+    }
     feeds->waiting = waiting;
     if (waiting == 0 || feeds->open.count == MOST_FEEDS ||
         (waiting < lacking && !hp_timer_reached(&call->timer, feeds->gathered_at)))

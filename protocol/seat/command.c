@@ -131,9 +131,10 @@ static void advance(void *item)
 
     if (is_news(command->started && !done, &command->told.started))
         hp_seat_tell(command->seat, command->id, HP_BARE(STARTED, started));
-    if (hp_sink_ack_due(&command->input, HP_INPUT_WINDOW))
+    /* Until it has started it may yet be refused, and the next try needs its streams from the beginning. */
+    if (command->started && hp_sink_ack_due(&command->input, HP_INPUT_WINDOW))
         send_mark(command, HP_FRAME_ACK, HP_STDIN, command->input.consumed);
-    if (is_news(command->input_closed && !done, &command->told.input_closed))
+    if (is_news(command->started && command->input_closed && !done, &command->told.input_closed))
         send_mark(command, HP_FRAME_END, HP_STDIN, 0);
     for (enum hp_stream stream = HP_STDOUT; stream <= HP_STDERR; stream++) {
         struct hp_frame frame = { .id = command->id, .stream = stream };
@@ -250,7 +251,8 @@ void hp_command_receive(struct hp_seat *seat, const struct hp_frame *frame)
             note(command, 3, "obeying order %u", fresh.payload[i]);
             io_of(command)->control(command->process, fresh.payload[i]);
         }
-        send_mark(command, HP_FRAME_ACK, HP_CONTROL, command->control.received);
+        if (command->started)
+            send_mark(command, HP_FRAME_ACK, HP_CONTROL, command->control.received);
     } else if (frame->stream == HP_STDIN && !command->input_closed &&
                hp_sink_accept(&command->input, &fresh, HP_INPUT_WINDOW)) {
         hp_buffer_add(&command->unread, fresh.payload, fresh.length);

@@ -11,7 +11,7 @@ struct process {
     struct call *nested;
     hp_time began_at, dies_at;
     size_t signals;
-    bool announced, input_done;
+    bool announced, input_done, wants_login;
 };
 
 static size_t share_due(const struct process *process, size_t length)
@@ -91,10 +91,27 @@ static void work(struct process *process)
         hp_timer_by(&process->task.timer, now() + plan->pace);
 }
 
+/* A shepherd finds that the rc files have changed. By then the pipe has taken input, and been closed. */
+static void send_back(struct process *process)
+{
+    if (hp_timer_reached(&process->task.timer, process->began_at + 100 * HP_MILLISECOND)) {
+        hp_command_refused(process->command,
+                           &(struct hp_error){ HP__CODE__RELOGIN, "the rc files have changed" });
+        return;
+    }
+    hp_command_read(process->command, hp_command_input(process->command, &(bool){ false })->length);
+    if (one_in(4))
+        hp_command_input_closed(process->command);
+}
+
 static void step(void *item)
 {
     struct process *process = item;
 
+    if (process->wants_login) {
+        send_back(process);
+        return;
+    }
     if (process->trial->refused) {
         hp_command_refused(process->command, &(struct hp_error){ HP__CODE__SPAWN, "no such directory" });
         return;
@@ -144,7 +161,9 @@ void *process_spawn(void *context, struct hp_command *command, const Hp__Job *jo
     process->trial = trial;
     process->began_at = now();
     process->dies_at = HP_NEVER;
-    trial->ran = trial->running = !trial->refused;
+    process->wants_login = plan->spawns_may_fail && !trial->refused && !trial->sent_back;
+    trial->sent_back |= process->wants_login;
+    trial->ran = trial->running = !trial->refused && !process->wants_login;
     if (trial->ran && plan->nests && trial == trial->call->trials)
         process->nested = nest(trial, job);
     hp_timer_by(&process->task.timer, now() + HP_MILLISECOND);

@@ -29,6 +29,7 @@ struct trial {
     struct host *host;
 
     bool ran, refused, running, stopped;
+    bool sent_back; /* Once, for a new login. */
     size_t written[HP_OUTPUTS];
     uint32_t status, signal;
 
