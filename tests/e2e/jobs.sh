@@ -218,7 +218,7 @@ test_a_node_without_gpus_is_reached_beside_those_that_have_some() {
 }
 
 heed_signals() {
-    local step
+    local step tasks
     hproxy n2 "cd $PWD; trap 'touch warned' USR1; trap 'sleep 0.3; touch saved; exit' TERM; touch began
         while :; do sleep 0.05; done" &
     wait_until test -e began
@@ -228,8 +228,10 @@ heed_signals() {
     expect_output n2 hproxy n2 hostname
     kill -0 $!
 
-    pkill -TERM -x hproxy-step # With cgroups, Slurm signals only the task.
+    mapfile -t tasks < <(pgrep -x hproxy-step)
+    kill -TERM "${tasks[@]}" # With cgroups, Slurm signals only the task.
     wait_until test -e saved
+    wait_until gone "${tasks[@]}" # The job's end brings CONT, which would hang ASan's leak check as they exit.
 }
 
 test_a_warning_from_slurm_kills_nothing_and_its_term_leaves_time_to_save() {
