@@ -93,13 +93,14 @@ void hp_step_become_srun(const Hp__Login *order)
         if (!is_slurms(variable) || hp_matches_any(needed, variable))
             putenv(variable);
     }
-    setenv("SLURM_OOM_KILL_STEP", "0",
-           1); /* Or one command that runs out of memory may end all the others. */
+    /* Or one command that runs out of memory may end all the others. */
+    setenv("SLURM_OOM_KILL_STEP", "0", 1);
     refuse_to_block_users_steps();
     ask_for_all_gpus();
-    struct hp_strings argv = srun_words((char *[]){ "--wait=0", "/bin/sh", "-c", HP_FIND_AGENT,
-                                                    order->agent_path, "--step", HP_LOGIN_VERSION },
-                                        7);
+    char *task[] = {
+        "--wait=0", "/bin/sh", "-c", HP_FIND_AGENT, order->agent_path, "--step", HP_LOGIN_VERSION
+    };
+    struct hp_strings argv = srun_words(task, HP_COUNT(task));
     execvp(argv.at[0], argv.at);
     dprintf(STDERR_FILENO, "cannot run srun: %s\n", strerror(errno));
     _exit(127);

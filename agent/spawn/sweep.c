@@ -9,8 +9,8 @@
 
 #include "system/os.h"
 
-#define KILL_WORKS_WITHIN \
-    (2 * HP_SECOND) /* One that is left then is another user's, or stuck in the kernel. */
+/* One that is left then is another user's, or stuck in the kernel. */
+#define KILL_WORKS_WITHIN (2 * HP_SECOND)
 
 static void add_pid(struct hp_pids *pids, pid_t pid)
 {
