@@ -152,6 +152,7 @@ bool hp_runs_commands(const struct hp_command_line *line)
 
 void hp_command_line_parse(struct hp_command_line *line, char **argv)
 {
+    line->server_alive_interval = line->server_alive_count_max = -1;
     if (hp_scheduler_form_take(line, argv + 1)) {
         hp_config_complete(&line->config);
         return;

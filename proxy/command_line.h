@@ -36,6 +36,8 @@ struct hp_command_line {
     struct hp_strings ssh_options; /* Those that choose a machine or a way in. */
     struct hp_strings send_env, set_env;
     uint32_t declined; /* Extra bits that the command line turns off. */
+    hp_time server_alive_interval; /* Each is -1 unless -o gives it. */
+    int server_alive_count_max;
     bool has_user, depends_on_directory;
 
     struct hp_strings for_ssh; /* The arguments, less our own. */

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "proxy/options.h"
+#include "proxy/ssh_grammar.h"
 
 static const char with_value[] = "bceilmopBDEFIJLOPQRSwW";
 static const char for_the_login[] = "46bcikmpBCFIJK";
@@ -78,6 +79,26 @@ static bool take_switch(struct hp_command_line *line, const char *keyword, const
     return false;
 }
 
+static void take_alive_interval(struct hp_command_line *line, const char *value, const char *whole)
+{
+    int seconds;
+
+    if (!hp_ssh_read_seconds(value, &seconds))
+        need_ssh(line, whole);
+    else if (line->server_alive_interval < 0 && seconds >= 0)
+        line->server_alive_interval = seconds * HP_SECOND;
+}
+
+static void take_alive_count(struct hp_command_line *line, const char *value, const char *whole)
+{
+    int count;
+
+    if (!hp_ssh_read_count(value, &count))
+        need_ssh(line, whole);
+    else if (line->server_alive_count_max < 0)
+        line->server_alive_count_max = count;
+}
+
 static void take_keyword(struct hp_command_line *line, const char *keyword, const struct hp_strings *values,
                          const char *whole)
 {
@@ -94,6 +115,10 @@ static void take_keyword(struct hp_command_line *line, const char *keyword, cons
         line->declined |= yes ? HP__EXTRA__EXTRA_PORTS : 0;
     else if (strcasecmp(keyword, "ConnectTimeout") == 0 && *value >= '1' && *value <= '9')
         hp_config_choose(&line->config, "connect-timeout", value, "-o ConnectTimeout");
+    else if (strcasecmp(keyword, "ServerAliveInterval") == 0)
+        take_alive_interval(line, value, whole);
+    else if (strcasecmp(keyword, "ServerAliveCountMax") == 0)
+        take_alive_count(line, value, whole);
     else if (strcasecmp(keyword, "SendEnv") == 0)
         hp_strings_add_all(&line->send_env, values->at, values->count);
     else if (strcasecmp(keyword, "SetEnv") == 0 && values->count > 0 && strchr(values->at[0], '='))
@@ -102,7 +127,7 @@ static void take_keyword(struct hp_command_line *line, const char *keyword, cons
         hp_ssh_option_user(line, value);
     else if (hp_matches_any("ControlMaster", keyword) && !hp_matches_any("no,false,auto", value))
         need_ssh(line, whole);
-    else if (!hp_matches_any("LogLevel,FallBackToRsh,ServerAliveInterval,ServerAliveCountMax", keyword))
+    else if (!hp_matches_any("LogLevel,FallBackToRsh", keyword))
         pass_to_login(line, "-o", whole);
 }
 
