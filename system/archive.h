@@ -7,7 +7,7 @@
 #include <sys/stat.h>
 
 #include "protocol/base/buffer.h"
-#include "protocol/hproxy.pb-c.h"
+#include "protocol/copy.pb-c.h"
 
 enum { HP_ITEM_PREFIX = 2 };
 

@@ -1,6 +1,7 @@
 /* Where the sources of a copy go, by the rules of cp -r. */
 #pragma once
 
+#include "protocol/copy.pb-c.h"
 #include "protocol/error.h"
 
 struct hp_destination {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "protocol/base/buffer.h"
+#include "protocol/copy.pb-c.h"
 #include "protocol/error.h"
 
 /* Set the descriptors, and zero the rest. */
