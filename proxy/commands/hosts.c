@@ -63,7 +63,7 @@ static int hosts_main(struct hp_command_line *line)
     } else if (hp_option(line, "--count")) {
         printf("%zu\n", hosts.names.count);
     } else if (hp_option(line, "--fold")) {
-        char *list = hp_hosts_fold(hosts.names.at, hosts.names.count);
+        char *list = hp_hosts_fold_portably(hosts.names.at, hosts.names.count);
         puts(list);
         free(list);
     } else {

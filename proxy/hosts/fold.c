@@ -6,6 +6,8 @@
 
 #include "proxy/hosts/private.h"
 
+enum { MOST_IN_PORTABLE_BRACKETS = 10000 }; /* pdsh takes 10,240 ranges, of 16,384 names each. */
+
 struct item {
     char *text;
     size_t start, end; /* Of this pass's number. They are equal when none is left. */
@@ -29,18 +31,20 @@ static bool differ_only_in_number(const struct item *a, const struct item *b)
            memcmp(a->text, b->text, a->start) == 0 && strcmp(a->text + a->end, b->text + b->end) == 0;
 }
 
-/* Whether a range that begins at `first` would give `item` after so many steps, with the same zeros. */
+/* Whether a range that begins at `first` would give `item` after so many steps, with the same zeros. A padded
+ * range never grows wider, since ClusterShell refuses [01-128]. */
 static bool continues(const struct item *first, size_t steps, const struct item *item)
 {
     const char *digits = item->text + item->start;
     size_t width = item->end - item->start, first_width = first->end - first->start;
+    bool is_padded = first_width > 1 && first->text[first->start] == '0';
     uint64_t from = 0, number = 0;
 
     for (size_t i = first->start; i < first->end; i++)
         from = 10 * from + (uint64_t)(first->text[i] - '0');
     for (size_t i = 0; i < width; i++)
         number = 10 * number + (uint64_t)(digits[i] - '0');
-    return number == from + steps && (width == first_width || (width > first_width && *digits != '0'));
+    return number == from + steps && (width == first_width || (!is_padded && *digits != '0'));
 }
 
 static void add_number(struct hp_buffer *text, const char *before, const struct item *item)
@@ -70,12 +74,12 @@ static void join(struct item *items, size_t count)
     hp_buffer_free(&text);
 }
 
-static size_t join_neighbours(struct item *items, size_t count)
+static size_t join_neighbours(struct item *items, size_t count, size_t most)
 {
     size_t kept = 0;
 
     for (size_t first = 0, next = 1; first < count; first = next++) {
-        while (next < count && differ_only_in_number(&items[first], &items[next]))
+        while (next < count && next - first < most && differ_only_in_number(&items[first], &items[next]))
             next++;
         if (next - first > 1)
             join(&items[first], next - first);
@@ -84,18 +88,20 @@ static size_t join_neighbours(struct item *items, size_t count)
     return kept;
 }
 
-char *hp_hosts_fold(char *const *names, size_t count)
+static struct item *make_items(char *const *names, size_t count)
 {
     struct item *items = hp_alloc((count + 1) * sizeof *items);
-    struct hp_buffer list = { 0 };
 
     for (size_t i = 0; i < count; i++) /* Ranges cannot stand within an IPv6 address's brackets. */
         items[i] = (struct item){ .text = hp_strdup(names[i]), .start = strcspn(names[i], "[") };
-    for (bool has_numbers = true; has_numbers; count = join_neighbours(items, count)) {
-        has_numbers = false;
-        for (size_t i = 0; i < count; i++)
-            has_numbers |= step_left(&items[i]);
-    }
+    return items;
+}
+
+/* Frees the items. */
+static char *make_list(struct item *items, size_t count)
+{
+    struct hp_buffer list = { 0 };
+
     for (size_t i = 0; i < count; i++) {
         hp_buffer_add_text(&list, i > 0 ? "," : "");
         hp_buffer_add_text(&list, items[i].text);
@@ -103,4 +109,29 @@ char *hp_hosts_fold(char *const *names, size_t count)
     }
     free(items);
     return hp_buffer_text(&list);
+}
+
+char *hp_hosts_fold(char *const *names, size_t count)
+{
+    struct item *items = make_items(names, count);
+
+    for (bool has_numbers = true; has_numbers; count = join_neighbours(items, count, SIZE_MAX)) {
+        has_numbers = false;
+        for (size_t i = 0; i < count; i++)
+            has_numbers |= step_left(&items[i]);
+    }
+    return make_list(items, count);
+}
+
+/* Slurm refuses text after brackets, pdsh a third pair of them, and ClusterShell brackets within a number. */
+char *hp_hosts_fold_portably(char *const *names, size_t count)
+{
+    struct item *items = make_items(names, count);
+
+    for (struct item *item = items; item < items + count; item++) {
+        step_left(item);
+        if (item->text[item->end] || (item->start > 0 && isdigit((unsigned char)item->text[item->start - 1])))
+            item->start = item->end;
+    }
+    return make_list(items, join_neighbours(items, count, MOST_IN_PORTABLE_BRACKETS));
 }

@@ -37,3 +37,5 @@ void hp_hosts_free(struct hp_hosts *hosts); /* Leaves it empty and usable. */
 
 /* A short list that expands to the same names in the same order, in linear time. The caller frees. */
 char *hp_hosts_fold(char *const *names, size_t count);
+/* The same, in the syntax that pdsh, ClusterShell and Slurm share. It folds only numbers that end a name. */
+char *hp_hosts_fold_portably(char *const *names, size_t count);

@@ -7,7 +7,8 @@ bed local
 test_hosts_expands_folds_and_counts() {
     expect_output "$(lines n09 n10 gpu n09)" hproxy hosts 'n[09-10],gpu,n09'
     expect_output 3 hproxy hosts --count 'n[09-10],gpu,n09'
-    expect_output 'r[1-2]n[1-2]' hproxy hosts r1n1,r1n2,r2n1,r2n2 --fold
+    expect_output 'r1n[1-2],r2n[1-2]' hproxy hosts r1n1,r1n2,r2n1,r2n2 --fold
+    expect_output 'node[01-99,100-128]' hproxy hosts --fold 'node[01-128]'
     expect_output 'n[1-3]' hproxy hosts --fold @<(lines n1 n2 n1 n3)
     expect_output 0 hproxy hosts --count 'n1&n2'
     expect_failure 'choose one' hproxy hosts --fold --count n1
@@ -46,6 +47,46 @@ test_a_mistake_runs_nothing_and_stops_nothing() {
 }
 
 bed lab 2
+
+# random_names SEED: runs of numbered names. Each run has a letter of its own, so no name comes twice.
+random_names() {
+    local letter shape number width count
+    local shapes=('%s%0*d' '%s%0*d' '%s-%0*d' '%s7n%0*d' '%s%0*d-ib' '%s%0*d-ib0' '%s%0*d.ex.test' '%s1c2n%0*d'
+        '%s.0.%0*d' '%s1234567890123456%0*d')
+    RANDOM=$1
+    for letter in {a..f}; do
+        shape=${shapes[RANDOM % ${#shapes[@]}]} number=$((RANDOM % 3 ? RANDOM % 12 : 990 + RANDOM % 12))
+        width=$((1 + RANDOM % 3))
+        for ((count = RANDOM % 5 ? 1 + RANDOM % 12 : 105; count > 0; count--)); do
+            # shellcheck disable=SC2059 # The shape is the format.
+            printf "$shape\n" "$letter" $width $number
+            number=$((number + (RANDOM % 150 ? 1 : 2))) width=$((RANDOM % 150 ? width : 1 + RANDOM % 3))
+        done
+    done
+}
+
+# expect_others_read_fold WHAT REGEX: Slurm, ClusterShell and pdsh expand the fold of the file `names` to those
+# names. pdsh shows a host only by running a command for it, so it does that for those that match.
+expect_others_read_fold() {
+    local list
+    list=$(hproxy hosts --fold @names)
+    lines ClusterName=test SlurmctldHost=localhost >slurm.conf
+    expect_equal "Slurm, $1" "$(<names)" "$(SLURM_CONF=$PWD/slurm.conf scontrol show hostnames "$list")"
+    expect_equal "ClusterShell, $1" "$(sort names)" "$(nodeset --expand --separator '\n' "$list" | sort)"
+    expect_equal "pdsh, $1" "$(grep "$2" names | sort)" "$(pdsh -R exec -N -w "$list" -w "/$2/" echo %h | sort)"
+}
+
+test_slurm_clustershell_and_pdsh_read_a_fold() {
+    local seed
+    for seed in $(seq "${FOLD_SEEDS:-20}"); do
+        random_names "$seed" >names
+        expect_others_read_fold "seed $seed" .
+    done
+    seq -f n%.0f 20000 >names
+    expect_others_read_fold 'a long range' '000$'
+    seq -f n%.0f 2 2 21000 >names
+    expect_others_read_fold 'many ranges' '000$'
+}
 
 test_a_files_users_and_ports_are_logged_in_with() {
     start-sshd n2 -p 22 -p 2222

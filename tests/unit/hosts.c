@@ -177,7 +177,7 @@ TEST(a_long_list_expands_merges_and_folds_back)
         size_t count;
     } rows[] = { { "n[1-20000]", 20000 },
                  { "n[1-70000]", 70000 },
-                 { "r[1-1000]n[001-1000]", HP_MOST_HOSTS } };
+                 { "r[1-1000]n[001-999,1000]", HP_MOST_HOSTS } };
 
     for (size_t i = 0; i < HP_COUNT(rows); i++) {
         struct hp_hosts hosts = { 0 };
@@ -200,6 +200,8 @@ TEST(a_fold_is_short)
         { "n3 n1 n2 n1", "n[3,1-2,1]" },
         { "n9 n10 n011 n012", "n[9-10,011-012]" },
         { "db001 db002 db003 db04 db4", "db[001-003,04,4]" },
+        { "n98 n99 n100", "n[98-100]" },
+        { "n08 n09 n10", "n[08-10]" },
         { "n1-ib0 n2-ib0", "n[1-2]-ib0" },
         { "r1n1 r1n2 r2n1 r2n2 r3n1", "r[1-2]n[1-2],r3n1" },
         { "r1n1 r2n1 r1n2 r2n2", "r[1-2]n1,r[1-2]n2" },
@@ -226,9 +228,12 @@ static void expect_expansion(const char *list, const struct hp_strings *names)
 static void expect_round_trip(const struct hp_strings *names)
 {
     char *folded = hp_hosts_fold(names->at, names->count);
+    char *portable = hp_hosts_fold_portably(names->at, names->count);
 
     expect_expansion(folded, names);
+    expect_expansion(portable, names);
     free(folded);
+    free(portable);
 }
 
 TEST(fold_then_expand_gives_the_same_names)
