@@ -33,33 +33,56 @@ int hp_text_file_open(struct hp_text_file *file, const char *path, struct hp_err
     return result;
 }
 
-/* The byte-order mark, and the no-break and zero-width spaces that come with text from a web page. */
-static char *blank_invisibles(char *line)
+/* The size of a byte-order mark, or of a no-break or zero-width space as from a web page; or 0. */
+static size_t invisible_size(const char *at)
 {
     static const char *const invisibles[] = { u8"\uFEFF", u8"\u00A0", u8"\u202F", u8"\u200B" };
 
-    for (size_t i = 0; i < HP_COUNT(invisibles); i++)
-        for (char *at = line; (at = strstr(at, invisibles[i]));)
-            memset(at, ' ', strlen(invisibles[i]));
+    for (size_t i = 0; i < HP_COUNT(invisibles) && !isascii(*at); i++)
+        if (hp_after(at, invisibles[i]))
+            return strlen(invisibles[i]);
+    return 0;
+}
+
+/* Each becomes one space. */
+static char *blank_invisibles(char *line)
+{
+    char *to = line;
+
+    for (const char *from = line; *from; to++) {
+        size_t size = invisible_size(from);
+        *to = (char)(size > 0 ? ' ' : *from);
+        from += HP_MAX(size, 1);
+    }
+    *to = '\0';
     return line;
 }
 
 char *hp_text_file_line(struct hp_text_file *file)
 {
-    char *line = file->next;
+    const char *line = file->next;
 
     if (!line || !*line)
         return NULL;
-    char *end = line + strcspn(line, "\r\n");
+    const char *end = line + strcspn(line, "\r\n");
     file->next = end + (hp_after(end, "\r\n") ? 2 : *end != '\0');
     file->number++;
-    *end = '\0';
-    return hp_trim(blank_invisibles(line));
+    file->is_indented = isblank((unsigned char)*line);
+    file->line.length = 0;
+    hp_buffer_add(&file->line, line, (size_t)(end - line));
+    return hp_trim(blank_invisibles(hp_buffer_text(&file->line)));
+}
+
+void hp_text_file_rewind(struct hp_text_file *file)
+{
+    file->next = hp_buffer_text(&file->text);
+    file->number = 0;
 }
 
 void hp_text_file_close(struct hp_text_file *file)
 {
     hp_buffer_free(&file->text);
+    hp_buffer_free(&file->line);
 }
 
 char *hp_trim(char *text)

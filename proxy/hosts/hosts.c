@@ -104,16 +104,21 @@ void hp_hosts_merge(struct hp_hosts *hosts)
     free(hp_hosts_merge_and_track(hosts));
 }
 
+static struct table table_of(const struct hp_strings *names)
+{
+    struct table table = table_for(names->count);
+
+    for (uint32_t i = 0; i < names->count; i++)
+        *cell_of(table, names->at, names->at[i], strlen(names->at[i])) = i + 1;
+    return table;
+}
+
 void hp_hosts_keep(struct hp_hosts *hosts, const struct hp_hosts *others, bool named)
 {
-    if (others->names.count == 0 && !named)
-        return;
-    struct table table = table_for(others->names.count);
+    struct table table = table_of(&others->names);
     char *const *others_names = others->names.at;
     size_t kept = 0, length;
 
-    for (uint32_t i = 0; i < others->names.count; i++)
-        *cell_of(table, others_names, others_names[i], strlen(others_names[i])) = i + 1;
     for (size_t i = 0; i < hosts->names.count; i++) {
         char *name = hosts->names.at[i];
         const char *host = hp_name_host(name, &length);
@@ -127,6 +132,39 @@ void hp_hosts_keep(struct hp_hosts *hosts, const struct hp_hosts *others, bool n
     }
     cut_to(hosts, kept);
     free(table.cells);
+}
+
+/* Fails if a host of `longer` has a domain, and `shorter` has it without. */
+static int check_domains(const struct hp_strings *longer, const struct hp_strings *shorter,
+                         struct hp_error *error)
+{
+    struct table table = { 0 };
+    size_t length;
+
+    for (size_t i = 0; i < longer->count && error->code == HP__CODE__NONE; i++) {
+        const char *host = hp_name_host(longer->at[i], &length);
+        size_t first_part = strcspn(host, ".");
+        if (first_part >= length || strspn(host, HP_DIGITS) == first_part)
+            continue;
+        if (!table.cells)
+            table = table_of(shorter);
+        if (*cell_of(table, shorter->at, host, first_part))
+            hp_fail(error, HP__CODE__USAGE,
+                    "%.*s and %.*s may be one host, and only one of them is excluded; write both alike",
+                    (int)first_part, host, (int)length, host);
+    }
+    free(table.cells);
+    return error->code == HP__CODE__NONE ? 0 : -1;
+}
+
+int hp_hosts_remove(struct hp_hosts *hosts, const struct hp_hosts *others, struct hp_error *error)
+{
+    if (others->names.count == 0)
+        return 0;
+    hp_hosts_keep(hosts, others, false);
+    if (check_domains(&hosts->names, &others->names, error) < 0)
+        return -1;
+    return check_domains(&others->names, &hosts->names, error);
 }
 
 int hp_hosts_fail_too_many(struct hp_error *error)
@@ -150,7 +188,8 @@ int hp_hosts_conclude(struct hp_hosts *hosts, struct hp_error *error, const char
     return hp_fail(error, cause.code, "%s: %s", where, cause.why);
 }
 
-static int read_any(struct hp_hosts *hosts, const char *text, size_t bare_slots, struct hp_error *error)
+static int read_any(struct hp_hosts *hosts, const char *text, size_t bare_slots, struct hp_rankfile *bound,
+                    struct hp_error *error)
 {
     if (strcmp(text, "@job") == 0)
         return hp_hosts_read_job(hosts, error);
@@ -158,12 +197,12 @@ static int read_any(struct hp_hosts *hosts, const char *text, size_t bare_slots,
         return hp_fail(error, HP__CODE__USAGE, "\"@\" lacks a file's name; write @FILE or @job");
     if (hp_after(text, "@~/") && getenv("HOME")) { /* The shell leaves a tilde there alone. */
         char *path = hp_format("%s%s", getenv("HOME"), text + 2);
-        int result = hp_hosts_read_file(hosts, path, error);
+        int result = hp_host_file_read(hosts, path, bound, error);
         free(path);
         return result;
     }
     if (*text == '@')
-        return hp_hosts_read_file(hosts, text + 1, error);
+        return hp_host_file_read(hosts, text + 1, bound, error);
     if (hp_list_read(hosts, text, bare_slots, error) < 0)
         return -1;
     if (hosts->names.count > 0)
@@ -174,10 +213,11 @@ static int read_any(struct hp_hosts *hosts, const char *text, size_t bare_slots,
 
 int hp_hosts_read(struct hp_hosts *hosts, const char *text, struct hp_error *error)
 {
-    return read_any(hosts, text, 1, error);
+    return read_any(hosts, text, 1, NULL, error);
 }
 
-int hp_hosts_read_as_written(struct hp_hosts *hosts, const char *text, struct hp_error *error)
+int hp_hosts_read_as_written(struct hp_hosts *hosts, const char *text, struct hp_rankfile *bound,
+                             struct hp_error *error)
 {
-    return read_any(hosts, text, HP_NO_SLOTS, error);
+    return read_any(hosts, text, HP_NO_SLOTS, bound, error);
 }

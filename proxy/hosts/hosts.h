@@ -17,8 +17,11 @@ struct hp_hosts {
 
 /* A list, @FILE or @job. Naming no host is a failure. */
 int hp_hosts_read(struct hp_hosts *hosts, const char *text, struct hp_error *error);
-/* The same, but a list's bare names have HP_NO_SLOTS in place of 1. They cannot be merged so. */
-int hp_hosts_read_as_written(struct hp_hosts *hosts, const char *text, struct hp_error *error);
+/* The same, but a list's bare names have HP_NO_SLOTS in place of 1. They cannot be merged so. Unless `bound`
+ * is NULL, it takes the ranks that a file binds to CPUs, and a binding that it cannot hold is a failure. */
+struct hp_rankfile;
+int hp_hosts_read_as_written(struct hp_hosts *hosts, const char *text, struct hp_rankfile *bound,
+                             struct hp_error *error);
 
 int hp_hosts_expand(struct hp_hosts *hosts, const char *list, struct hp_error *error);
 int hp_hosts_read_file(struct hp_hosts *hosts, const char *path, struct hp_error *error);
@@ -34,6 +37,10 @@ void hp_hosts_merge(struct hp_hosts *hosts);
 uint32_t *hp_hosts_merge_and_track(struct hp_hosts *hosts);
 void hp_hosts_shorten(struct hp_hosts *hosts, size_t most);
 void hp_hosts_free(struct hp_hosts *hosts); /* Leaves it empty and usable. */
+
+/* Removes those that `others` names. It fails if one would stay only because one side has left out its
+ * domain. */
+int hp_hosts_remove(struct hp_hosts *hosts, const struct hp_hosts *others, struct hp_error *error);
 
 /* A short list that expands to the same names in the same order, in linear time. The caller frees. */
 char *hp_hosts_fold(char *const *names, size_t count);

@@ -81,13 +81,13 @@ static int read_words(struct hp_hosts *hosts, const char *text, const char *sepa
 
     hp_strings_split(&words, text, separators);
     for (size_t i = 0; i < words.count && error->code == HP__CODE__NONE; i++) {
-        char *name = words.at[i];
+        char **name = &words.at[i];
         size_t slots = 1;
         if (has_slots && ++i == words.count)
-            hp_fail(error, HP__CODE__USAGE, "\"%.60s\" has no number of slots after it", name);
+            hp_fail(error, HP__CODE__USAGE, "\"%.60s\" has no number of slots after it", *name);
         else if (hp_name_parse(name, &slots, error) == 0 &&
                  (!has_slots || hp_slots_parse(words.at[i], &slots, error) == 0))
-            hp_hosts_take_line(hosts, hp_strdup(name), slots, error);
+            hp_hosts_take_line(hosts, hp_strdup(*name), slots, error);
     }
     hp_strings_free(&words);
     return error->code == HP__CODE__NONE ? 0 : -1;

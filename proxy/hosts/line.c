@@ -1,9 +1,9 @@
-/* Cuts the lines of a host file or rankfile into words. */
+#include "proxy/hosts/line.h"
+
 #include <ctype.h>
 #include <string.h>
 
 #include "proxy/hosts/private.h"
-#include "proxy/text_file.h"
 
 static bool begins_comment(const char *line, const char *at)
 {
@@ -53,26 +53,39 @@ static void split(char *line, bool *in_comment, struct hp_strings *words)
     hp_buffer_free(&word);
 }
 
-int hp_lines_read(const char *path, hp_line_taker *take, void *reader, struct hp_hosts *hosts,
-                  struct hp_error *error)
+int hp_lines_open(struct hp_lines *lines, const char *path, struct hp_error *error)
 {
-    struct hp_text_file file = { 0 };
-    bool in_comment = false, opened = hp_text_file_open(&file, path, error) == 0;
-    size_t number = 0; /* Of the last line that began outside a comment. */
+    return hp_text_file_open(&lines->file, path, error);
+}
 
-    for (char *line; error->code == HP__CODE__NONE && (line = hp_text_file_line(&file));) {
-        struct hp_strings words = { 0 };
-        bool was_in_comment = in_comment;
-        split(line, &in_comment, &words);
-        number = was_in_comment && words.count == 0 ? number : file.number;
-        if (words.count > 0)
-            take(reader, words.at, number);
-        hp_strings_free(&words);
+bool hp_lines_next(struct hp_lines *lines, struct hp_error *error)
+{
+    hp_strings_free(&lines->words);
+    for (char *line; error->code == HP__CODE__NONE && (line = hp_text_file_line(&lines->file));) {
+        bool was_in_c_comment = lines->in_c_comment;
+        lines->comment = *line == '#' && !lines->file.is_indented && !was_in_c_comment ? line : NULL;
+        if (!lines->comment)
+            split(line, &lines->in_c_comment, &lines->words);
+        if (!was_in_c_comment || lines->words.count > 0)
+            lines->number = lines->file.number;
+        if (lines->comment || lines->words.count > 0)
+            return true;
     }
-    hp_text_file_close(&file);
-    if (in_comment)
+    if (lines->in_c_comment)
         hp_fail(error, HP__CODE__USAGE, "\"/*\" is not closed; add */");
-    return opened ? hp_hosts_conclude(hosts, error, "%s:%zu", path, number) : -1;
+    return false;
+}
+
+void hp_lines_rewind(struct hp_lines *lines)
+{
+    hp_text_file_rewind(&lines->file);
+    lines->in_c_comment = false;
+}
+
+void hp_lines_close(struct hp_lines *lines)
+{
+    hp_text_file_close(&lines->file);
+    hp_strings_free(&lines->words);
 }
 
 const char *hp_line_host_of_rank(char *const *words)

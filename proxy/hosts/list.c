@@ -12,7 +12,12 @@ enum operation { ADD = ',', REMOVE = '!', KEEP = '&', TOGGLE = '^', EXCLUDE = '-
 /* Adds each term as its operation's sign followed by its pattern. */
 static int split_terms(const char *at, struct hp_strings *terms, struct hp_error *error)
 {
-    while (*(at += strspn(at, SEPARATORS))) {
+    for (size_t gap; at[gap = strspn(at, SEPARATORS)];) {
+        if (at[gap] == TOGGLE && (terms->count == 0 || memchr(at, ',', gap)))
+            return hp_fail(error, HP__CODE__USAGE,
+                           "\"%.60s\" could be pdsh's file or Open MPI's exclusion; write @FILE or -HOST",
+                           at + gap);
+        at += gap;
         char sign = (char)(strchr(OPERATORS "-", *at) ? *at++ : ADD);
         const char *pattern = at + (sign == EXCLUDE ? 0 : strspn(at, " \t"));
         at = hp_pattern_end(pattern, SEPARATORS OPERATORS);
@@ -55,7 +60,7 @@ static void expand_pattern(struct hp_hosts *hosts, const char *pattern, size_t s
     hp_pattern_expand(pattern, &words);
     for (size_t i = 0; i < words.count; i++) {
         size_t own_slots = slots;
-        hp_name_parse(words.at[i], &own_slots, error);
+        hp_name_parse(&words.at[i], &own_slots, error);
         hp_hosts_take(hosts, words.at[i], own_slots);
     }
     free(words.at);
@@ -88,11 +93,13 @@ static void evaluate(struct hp_hosts *hosts, const struct hp_strings *terms, siz
             continue;
         if (operation == TOGGLE)
             toggle(hosts, &operand);
+        else if (operation == KEEP)
+            hp_hosts_keep(hosts, &operand, true);
         else
-            hp_hosts_keep(hosts, &operand, operation == KEEP);
+            hp_hosts_remove(hosts, &operand, error);
         hp_hosts_free(&operand);
     }
-    hp_hosts_keep(hosts, &excluded, false);
+    hp_hosts_remove(hosts, &excluded, error);
     hp_hosts_free(&excluded);
     hp_hosts_free(&operand);
 }

@@ -16,9 +16,13 @@ int hp_hosts_fail_too_many(struct hp_error *error);
 /* Ends a reader. After a failure, it empties `hosts` and puts the place before the cause. */
 HP_PRINTF(3) int hp_hosts_conclude(struct hp_hosts *hosts, struct hp_error *error, const char *place, ...);
 
-/* name.c */
-/* Turns [USER@]HOST[:SLOTS] into a name, in place. Sets *slots only if the word has them. */
-int hp_name_parse(char *word, size_t *slots, struct hp_error *error);
+/* name.c. A word or name that it may replace is from malloc. */
+/* Turns a word such as USER@HOST:SLOTS into a name. Sets *slots only if the word has them. */
+int hp_name_parse(char **word, size_t *slots, struct hp_error *error);
+int hp_name_add_user(char **name, const char *user, struct hp_error *error);
+int hp_name_add_port(char **name, const char *port, struct hp_error *error);
+bool hp_looks_like_port(size_t number); /* More than like a number of slots. */
+int hp_fail_port_or_slots(const char *name, size_t length, const char *number, struct hp_error *error);
 int hp_slots_parse(const char *word, size_t *slots, struct hp_error *error);
 const char *hp_name_host(const char *name, size_t *length); /* The part without user and port. */
 bool hp_is_ipv6(const char *host, size_t length);
@@ -35,26 +39,6 @@ int hp_list_read(struct hp_hosts *hosts, const char *list, size_t slots, struct 
 /* The same for a list within something else, so no place is named. */
 int hp_list_expand(struct hp_hosts *hosts, const char *list, size_t slots, struct hp_error *error);
 
-/* line.c */
-/* Hands over each line that has words besides comments, until `error` is set. That ends the reading of
- * `hosts`, as hp_hosts_conclude does. */
-typedef void hp_line_taker(void *reader, char *const *words, size_t number);
-int hp_lines_read(const char *path, hp_line_taker *take, void *reader, struct hp_hosts *hosts,
-                  struct hp_error *error);
-/* What follows `rank N=` in a rankfile's line, or NULL. */
-const char *hp_line_host_of_rank(char *const *words);
-
-/* attributes.c */
-struct hp_attributes {
-    size_t slots, most_slots; /* Or HP_NO_SLOTS. */
-    const char *user;         /* Within the words, or NULL. */
-    uint16_t port;            /* Or 0. */
-};
-int hp_attributes_parse(struct hp_attributes *attributes, char *const *words, struct hp_error *error);
-/* Puts the user and port into *name, which is from malloc, and settles *slots. */
-int hp_attributes_apply(const struct hp_attributes *attributes, char **name, size_t *slots,
-                        struct hp_error *error);
-
 /* roster.c: finds a host by any of its names. */
 struct hp_roster;
 struct hp_roster *hp_roster_new(const struct hp_strings *names); /* Borrows them. */
@@ -62,6 +46,9 @@ struct hp_roster *hp_roster_new(const struct hp_strings *names); /* Borrows them
 int hp_roster_find(const struct hp_roster *roster, const char *name, size_t *place, struct hp_error *error);
 void hp_roster_free(struct hp_roster *roster); /* Accepts NULL. */
 
-/* file.c */
+/* file/file.c */
+/* As hp_hosts_read_file, with `bound` as for hp_hosts_read_as_written. */
+int hp_host_file_read(struct hp_hosts *hosts, const char *path, struct hp_rankfile *bound,
+                      struct hp_error *error);
 /* As hp_hosts_read_file, for a scheduler's own file, which cannot refer to the job in turn. */
 int hp_node_file_read(struct hp_hosts *hosts, const char *path, struct hp_error *error);

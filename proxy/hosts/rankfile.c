@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "proxy/hosts/line.h"
 #include "proxy/hosts/private.h"
 
 struct reader {
@@ -35,7 +36,7 @@ static int take_host(struct reader *reader, const char *word)
     if (strncasecmp(word, "+n", 2) == 0 && hp_is_number(word + 2))
         return take_relative_host(reader, word);
     char *name = hp_strdup(word);
-    if (hp_name_parse(name, &slots, reader->error) == 0 && slots != HP_NO_SLOTS)
+    if (hp_name_parse(&name, &slots, reader->error) == 0 && slots != HP_NO_SLOTS)
         hp_fail(reader->error, HP__CODE__USAGE, "\"%s\" is not a host name; a rank's host has no count",
                 word);
     else if (reader->error->code == HP__CODE__NONE && !reader->roster)
@@ -76,9 +77,13 @@ static struct hp_rankfile_rank *make_room(struct reader *reader, size_t rank)
     return &file->ranks[rank];
 }
 
-static void take_line(void *context, char *const *words, size_t number)
+static int fail_too_many(struct hp_error *error)
 {
-    struct reader *reader = context;
+    return hp_fail(error, HP__CODE__USAGE, "more than 1,000,000 ranks, which is the limit");
+}
+
+static void take_line(struct reader *reader, char *const *words, size_t number)
+{
     const char *host = hp_line_host_of_rank(words);
     char *slots = host ? slot_list_in(words + 2) : NULL;
     size_t rank = host ? strtoul(words[1], NULL, 10) : 0;
@@ -87,7 +92,7 @@ static void take_line(void *context, char *const *words, size_t number)
         hp_fail(reader->error, HP__CODE__USAGE, "%s; write a line as: rank 0=HOST slot=0-3",
                 host ? "slot= does not follow the host" : "this is not a rank's line");
     } else if (rank >= HP_MOST_SLOTS) {
-        hp_fail(reader->error, HP__CODE__USAGE, "more than 1,000,000 ranks, which is the limit");
+        fail_too_many(reader->error);
     } else if (rank < reader->wanted || reader->wanted == 0) {
         struct hp_rankfile_rank *entry = make_room(reader, rank);
         if (entry->slots)
@@ -98,6 +103,24 @@ static void take_line(void *context, char *const *words, size_t number)
                                                 (uint32_t)reader->file->hosts.names.count - 1 };
     }
     free(slots);
+}
+
+static int read_lines(struct reader *reader, const char *path)
+{
+    struct hp_rankfile *file = reader->file;
+    struct hp_lines lines = { 0 };
+    int result = hp_lines_open(&lines, path, reader->error);
+
+    while (hp_lines_next(&lines, reader->error)) {
+        if (!lines.comment)
+            take_line(reader, lines.words.at, lines.number);
+        else if (hp_after(lines.comment, HP_RANKFILE_OF_OS_CPUS))
+            file->of_os_cpus = true;
+        else if (hp_after(lines.comment, HP_RANKFILE_OF_THREADS))
+            file->of_threads = true;
+    }
+    hp_lines_close(&lines);
+    return result < 0 ? -1 : hp_hosts_conclude(&file->hosts, reader->error, "%s:%zu", path, lines.number);
 }
 
 /* A host's slots are the same on each of its lines, and must not add up. */
@@ -121,7 +144,7 @@ int hp_rankfile_read(struct hp_rankfile *file, const char *path, size_t wanted, 
     struct reader reader = { .file = file, .wanted = wanted, .job = job, .error = error };
 
     reader.roster = job->names.count > 0 ? hp_roster_new(&job->names) : NULL;
-    int result = hp_lines_read(path, take_line, &reader, &file->hosts, error);
+    int result = read_lines(&reader, path);
     hp_roster_free(reader.roster);
     if (result < 0)
         return -1;
@@ -132,6 +155,28 @@ int hp_rankfile_read(struct hp_rankfile *file, const char *path, size_t wanted, 
                            path, rank);
     merge_hosts(file);
     return 0;
+}
+
+int hp_rankfile_add(struct hp_rankfile *file, const char *host, const char *cpus, size_t line,
+                    struct hp_error *error)
+{
+    if (file->count == HP_MOST_SLOTS)
+        return fail_too_many(error);
+    file->of_os_cpus = true;
+    file->ranks = hp_grow(file->ranks, file->count, sizeof *file->ranks);
+    file->ranks[file->count] =
+        (struct hp_rankfile_rank){ hp_strdup(cpus), (uint32_t)line, (uint32_t)file->count };
+    file->count++;
+    hp_hosts_take(&file->hosts, hp_strdup(host), HP_NO_SLOTS);
+    return 0;
+}
+
+void hp_rankfile_finish(struct hp_rankfile *file, size_t wanted)
+{
+    while (file->count > wanted)
+        free(file->ranks[--file->count].slots);
+    hp_hosts_shorten(&file->hosts, file->count);
+    merge_hosts(file);
 }
 
 void hp_rankfile_free(struct hp_rankfile *file)

@@ -108,7 +108,7 @@ int hp_deal_ranks(struct hp_placement *placement, struct hp_error *error)
     const struct hp_place_options *options = placement->request->options;
     struct hp_site *sites = placement->request->sites;
 
-    if (options->rankfile)
+    if (placement->request->rankfile_path)
         deal_by_rankfile(placement);
     else if (deal_by_shares(placement, error) < 0)
         return -1;

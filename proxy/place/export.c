@@ -36,10 +36,9 @@ static int write_rankfile(const struct hp_placement *placement, struct hp_buffer
     enum hp_level unit = splits_a_core(placement) ? HP_LEVEL_THREAD : HP_LEVEL_CORE;
 
     if (physical)
-        hp_buffer_add_text(text, "# These are OS CPUs: give hproxy --physical\n");
+        hp_buffer_add_text(text, HP_RANKFILE_OF_OS_CPUS ", which only hproxy reads rightly\n");
     else if (unit == HP_LEVEL_THREAD)
-        hp_buffer_add_text(
-            text, "# These are threads: give mpirun --use-hwthread-cpus, or hproxy --bind-to hwthread\n");
+        hp_buffer_add_text(text, HP_RANKFILE_OF_THREADS ": give mpirun --use-hwthread-cpus\n");
     for (size_t rank = 0; rank < placement->rank_count && error->code == HP__CODE__NONE; rank++) {
         const struct hp_seat *seat = hp_seat_at(placement, placement->ranks[rank].binding);
         struct hp_set numbers = physical ? hp_cpus_of(seat->topology, &seat->threads)

@@ -7,7 +7,7 @@ static bool counts_cores(const struct hp_placement *placement)
 {
     const struct hp_place_options *options = placement->request->options;
     bool has_bare_name = false;
-    bool hosts_are_settled = options->rankfile || options->ranks_per_host > 0 ||
+    bool hosts_are_settled = placement->request->rankfile_path || options->ranks_per_host > 0 ||
                              (options->ranks > 0 && placement->hosts.count == 1);
 
     for (size_t host = 0; host < placement->hosts.count; host++)
@@ -21,7 +21,7 @@ int hp_placement_open(struct hp_placement *placement, const struct hp_place_opti
 {
     placement->request = hp_alloc(sizeof *placement->request);
     placement->request->options = options;
-    if (hp_rules_settle(placement->request, error) < 0 || hp_shares_read(placement, error) < 0)
+    if (hp_shares_read(placement, error) < 0 || hp_rules_settle(placement->request, error) < 0)
         return -1;
     placement->needs_topologies = hp_rules_concern_hardware(placement->request) || counts_cores(placement);
     return 0;
@@ -98,7 +98,7 @@ static int check_crowding(const struct hp_placement *placement, struct hp_error 
     struct hp_map_rule rule = request->map_rule;
     bool promises_cpus = request->bind_to <= HP_LEVEL_CORE || request->options->cpus_per_rank > 0;
 
-    if (!promises_cpus || request->options->rankfile || request->options->oversubscribe)
+    if (!promises_cpus || request->rankfile_path || request->options->oversubscribe)
         return 0;
     for (size_t host = 0; host < placement->hosts.count; host++) {
         const struct hp_site *site = &request->sites[host];

@@ -34,8 +34,9 @@ struct hp_place_request {
     struct hp_memory_rule memory_rule;
     enum hp_level bind_to;
 
-    struct hp_rankfile rankfile;
-    struct hp_share *shares; /* In the order in which they get ranks, if there is no rankfile. */
+    const char *rankfile_path;   /* Of the file that gives each rank its host and CPUs, or NULL. */
+    struct hp_rankfile rankfile; /* From --rankfile, or from a host file with bindings. */
+    struct hp_share *shares;     /* In the order in which they get ranks, if there is no rankfile. */
     size_t share_count;
     struct hp_site *sites; /* One for each host. */
 

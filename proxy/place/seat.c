@@ -11,20 +11,22 @@ static const struct hp_site *site_of(const struct hp_placement *placement, size_
 static int select_by_rankfile(const struct hp_placement *placement, size_t rank, struct hp_set *threads,
                               struct hp_error *error)
 {
-    const struct hp_place_options *options = placement->request->options;
-    const struct hp_rankfile_rank *line = &placement->request->rankfile.ranks[rank];
+    const struct hp_place_request *request = placement->request;
+    const struct hp_rankfile_rank *line = &request->rankfile.ranks[rank];
     const Hp__Topology *topology = site_of(placement, rank)->machine->topology;
-    struct hp_numbering numbering = { options->bind_to == HP_LEVEL_THREAD ? HP_LEVEL_THREAD : HP_LEVEL_CORE,
-                                      options->physical };
+    bool of_threads = request->options->bind_to == HP_LEVEL_THREAD || request->rankfile.of_threads;
+    struct hp_numbering numbering = { of_threads ? HP_LEVEL_THREAD : HP_LEVEL_CORE,
+                                      request->options->physical || request->rankfile.of_os_cpus };
     struct hp_error cause = { 0 };
 
     if (hp_slot_list_select(line->slots, topology, numbering, threads, &cause) == 0)
         return 0;
     struct hp_set usable = hp_usable_threads(topology);
     char *has = hp_topology_name_threads(topology, &usable);
-    hp_fail(error, HP__CODE__USAGE, "%s:%u: rank %zu cannot have slot=%.60s on %s: %s; the job has %s; %s",
-            options->rankfile, line->line, rank, line->slots, hp_host_of(placement, rank), cause.why, has,
-            options->physical ? "see hproxy topo" : "for OS numbers add --physical");
+    hp_fail(error, HP__CODE__USAGE, "%s:%u: rank %zu cannot have %s%.60s on %s: %s; the job has %s; %s",
+            request->rankfile_path, line->line, rank, request->options->rankfile ? "slot=" : "CPUs ",
+            line->slots, hp_host_of(placement, rank), cause.why, has,
+            numbering.physical ? "see hproxy topo" : "for OS numbers add --physical");
     free(has);
     return -1;
 }
@@ -38,7 +40,7 @@ static int select_threads(const struct hp_placement *placement, size_t rank, siz
         seat->threads = hp_usable_threads(seat->topology);
         return 0;
     }
-    if (!request->options->rankfile)
+    if (!request->rankfile_path)
         seat->threads = hp_map_threads(&request->maps[site_of(placement, rank)->machine->place],
                                        seat->topology, request->map_rule, turn);
     else if (select_by_rankfile(placement, rank, &seat->threads, error) < 0)
@@ -96,10 +98,10 @@ static int seat_rank(struct hp_placement *placement, size_t rank, size_t earlier
 {
     const struct hp_place_request *request = placement->request;
     size_t machine = site_of(placement, rank)->machine->place;
-    bool by_map = !request->options->rankfile && request->bind_to != HP_LEVEL_NONE;
+    bool by_map = !request->rankfile_path && request->bind_to != HP_LEVEL_NONE;
     size_t turn = by_map ? earlier % request->maps[machine].room : 0;
     char *key = hp_format("%zu %zu %s", machine, turn,
-                          request->options->rankfile ? request->rankfile.ranks[rank].slots : "");
+                          request->rankfile_path ? request->rankfile.ranks[rank].slots : "");
     struct hp_seat *seat = hp_dictionary_find(&request->seats, key);
     int result = seat ? 0 : fill_seat(placement, rank, turn, seat = add_seat(placement, key), error);
 

@@ -1,19 +1,26 @@
 /* The hosts that may get ranks, and their slots. */
 #include <stdlib.h>
+#include <string.h>
 
 #include "proxy/place/private.h"
 #include "system/os.h"
 
-int hp_placement_read_hosts(const struct hp_place_options *options, struct hp_hosts *hosts,
-                            struct hp_error *error)
+static int read_hosts(const struct hp_place_options *options, struct hp_hosts *hosts,
+                      struct hp_rankfile *bound, struct hp_error *error)
 {
     if (options->hosts)
-        return hp_hosts_read_as_written(hosts, options->hosts, error);
+        return hp_hosts_read_as_written(hosts, options->hosts, bound, error);
     if (hp_hosts_have_job())
         return hp_hosts_read_job(hosts, error);
     if (!options->rankfile)
         hp_hosts_take(hosts, hp_strdup(hp_host_name()), HP_NO_SLOTS);
     return 0;
+}
+
+int hp_placement_read_hosts(const struct hp_place_options *options, struct hp_hosts *hosts,
+                            struct hp_error *error)
+{
+    return read_hosts(options, hosts, NULL, error);
 }
 
 static bool has_repeats(const struct hp_hosts *written)
@@ -83,37 +90,64 @@ static int share_out(struct hp_placement *placement, const struct hp_hosts *writ
                                     : hp_fail(error, HP__CODE__USAGE, "no host has a slot; write HOST:SLOTS");
 }
 
-static int read_rankfile(struct hp_placement *placement, struct hp_hosts *job, struct hp_error *error)
+/* `is_free` says that nothing but the file limits a host's ranks. */
+static int follow_rankfile(struct hp_placement *placement, const char *path, bool is_free,
+                           struct hp_error *error)
 {
-    const struct hp_place_options *options = placement->request->options;
     struct hp_rankfile *file = &placement->request->rankfile;
 
-    hp_hosts_merge(job);
-    if (hp_rankfile_read(file, options->rankfile, options->ranks, job, error) < 0)
-        return -1;
+    placement->request->rankfile_path = path;
     for (const struct hp_rankfile_rank *rank = file->ranks; rank < file->ranks + file->count; rank++)
         if (!hp_slot_list_is_valid(rank->slots))
             return hp_fail(
                 error, HP__CODE__USAGE,
                 "%s:%u: \"%.60s\" is not a slot list; write cores as 0-3,6, a package as S1, or cores of "
                 "a package as 1:0-2",
-                options->rankfile, rank->line, rank->slots);
-    for (size_t i = 0; i < file->hosts.names.count && job->names.count == 0; i++)
-        file->hosts.slots[i] = HP_MOST_RANKS; /* Nothing but the file has a say. */
+                path, rank->line, rank->slots);
+    for (size_t i = 0; i < file->hosts.names.count && is_free; i++)
+        file->hosts.slots[i] = HP_MOST_RANKS;
     make_sites(placement, &file->hosts);
     return 0;
+}
+
+static int read_rankfile(struct hp_placement *placement, struct hp_hosts *job, struct hp_error *error)
+{
+    const struct hp_place_options *options = placement->request->options;
+
+    hp_hosts_merge(job);
+    if (hp_rankfile_read(&placement->request->rankfile, options->rankfile, options->ranks, job, error) < 0)
+        return -1;
+    return follow_rankfile(placement, options->rankfile, job->names.count == 0, error);
+}
+
+static int follow_host_file(struct hp_placement *placement, struct hp_error *error)
+{
+    const struct hp_place_options *options = placement->request->options;
+    struct hp_rankfile *file = &placement->request->rankfile;
+    const char *path = options->hosts + strlen("@");
+
+    if (options->ranks > file->count)
+        return hp_fail(
+            error, HP__CODE__USAGE,
+            "%s has CPUs for %zu of the %zu ranks; ask for fewer, or choose the CPUs with --bind-to", path,
+            file->count, options->ranks);
+    hp_rankfile_finish(file, options->ranks > 0 ? options->ranks : file->count);
+    return follow_rankfile(placement, path, true, error);
 }
 
 int hp_shares_read(struct hp_placement *placement, struct hp_error *error)
 {
     const struct hp_place_options *options = placement->request->options;
+    struct hp_rankfile *bound = &placement->request->rankfile;
+    bool options_choose_cpus = options->rankfile || options->bind_to != HP_LEVEL_UNSET;
     struct hp_hosts written = { 0 };
 
-    if (hp_placement_read_hosts(options, &written, error) < 0)
+    if (read_hosts(options, &written, options_choose_cpus ? NULL : bound, error) < 0)
         return -1;
     count_mentions(&written);
-    int result =
-        options->rankfile ? read_rankfile(placement, &written, error) : share_out(placement, &written, error);
+    int result = options->rankfile  ? read_rankfile(placement, &written, error)
+                 : bound->count > 0 ? follow_host_file(placement, error)
+                                    : share_out(placement, &written, error);
     hp_hosts_free(&written);
     return result;
 }

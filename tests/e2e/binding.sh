@@ -24,6 +24,20 @@ test_ranks_run_on_the_cpus_that_they_were_given() {
     expect_output "0 a $second" places --rankfile ranks --physical
 }
 
+test_ranks_run_on_the_cpus_that_a_host_file_gives() {
+    local first second
+    need_two_cores
+    first=$(cpus_of core:0) second=$(cpus_of core:1)
+    hproxy topo a:2,b:1 --bind-to core --write machinefile >machines
+    expect_output "$(lines "0 a $first" "1 a $second" "2 b $first")" places --hosts @machines
+    first=$(cpus_of pu:0) second=$(cpus_of pu:1)
+    lines "a $second" "a $first" "b $second" >affinity
+    expect_output "$(lines "0 a $second" "1 a $first" "2 b $second")" places --hosts @affinity
+    echo 'a:2 binding=socket' >machines
+    expect_failure 'machines:1: "binding=socket" .* --bind-to' hproxy launch --hosts @machines true
+    expect_output ran hproxy run @machines echo ran
+}
+
 test_the_callers_affinity_confines_the_job_on_its_own_host() {
     need_two_cores
     hproxy launch --bind-to core true # Now the topology is remembered.

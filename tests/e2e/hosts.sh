@@ -21,6 +21,29 @@ test_json_has_each_host_once_with_its_slots() {
         "$(hproxy hosts --json @~/nodes | jq -c .)"
 }
 
+test_a_mistake_in_an_include_is_named_with_its_own_line() {
+    lines n1 '#include racks' >all
+    expect_failure 'all:2: cannot read ./racks: No such file' hproxy hosts @all
+    lines n2 '#include most' >racks
+    lines n3 n4 'n[2-1]' >most
+    expect_failure '' hproxy hosts @all
+    expect_stderr_match '^hproxy: ./most:3: "2-1" runs backwards'
+    lines '#include racks # spare' >all
+    expect_failure 'all:1: "#include racks # spare" does not name one file' hproxy hosts @all
+}
+
+test_includes_end_in_a_cycle_and_at_their_limit() {
+    local i
+    lines a:2 '#include link' '#include two' -c >one
+    lines b:3 c '#include one' '#include two' >two
+    ln -s one link
+    expect_equal slots '[2,3]' "$(hproxy hosts --json @one | jq -c '[.hosts[].slots]')"
+    for i in {1..1001}; do lines "n$i" "#include $((i + 1))" >"$i"; done
+    echo last >./1002
+    expect_output 1001 hproxy hosts --count @2
+    expect_failure '1001:2: more than 1,000 of #include' hproxy hosts @1
+}
+
 test_every_command_visits_each_host_once_in_order() {
     lines 'n3 slots=2' 'n[1-2]' n3 >nodes
     hproxy up @nodes
@@ -47,6 +70,19 @@ test_a_mistake_runs_nothing_and_stops_nothing() {
 }
 
 bed lab 2
+
+test_includes_are_found_where_pdsh_finds_them() {
+    mkdir -p group/racks
+    lines a '#include spare' '#include ./spare' "#include $PWD/far" '#include racks/one' ' #include off' z >group/all
+    lines 'b[1-2]' >group/spare
+    lines c >spare
+    lines d >far
+    lines e '#include	last' '#include spare' >group/racks/one
+    lines f >group/last
+    lines wrong | tee group/racks/last group/off >last
+    expect_output "$(lines a b1 b2 c d e f z)" hproxy hosts @group/all
+    expect_equal "pdsh's hosts" a,b1,b2,c,d,e,f,z "$(pdsh -Q -w ^group/all | tail -n 1)"
+}
 
 # random_names SEED: runs of numbered names. Each run has a letter of its own, so no name comes twice.
 random_names() {

@@ -99,6 +99,8 @@ TEST(a_list_keeps_its_order_repeats_and_zeros)
         { "n[999999999999999998-999999999999999999]", "n999999999999999998 n999999999999999999" },
         { "", "" },
         { "n[1-2]:4,bob@m", "n1*4 n2*4 bob@m" },
+        { "n[1-2]*2,m*2222,ssh://k:2222*3,[::1]*4", "n1*2 n2*2 m*2222 ssh://k:2222*3 ::1*4" },
+        { "a:22,bob@b:122,c:1023,d:65536", "a*22 bob@b*122 c*1023 d*65536" },
         { "2001:db8::1", "2001:db8::1" },
         { "[2001:db8::1]", "2001:db8::1" },
         { "[2001:db8::1]:4", "2001:db8::1*4" },
@@ -122,6 +124,7 @@ TEST(operators_apply_from_left_to_right)
         { "bob@n[1-2],ssh://n2:22!n2", "bob@n1" },
         { "a@n,b@n!a@n", "b@n" },
         { "n1&n2", "" },
+        { "n[1-2].a.test,n1.b.test,10.0.0.1!n1.a.test,-10", "n2.a.test n1.b.test 10.0.0.1" },
         { "n[1-4]!n1!n3,n1!n2&n[1-4]", "n4 n1" },
     };
 
@@ -146,6 +149,19 @@ TEST(a_bad_list_is_an_error_that_names_the_word)
         { "n[1000000000000000000]", "!18 digits" },
         { "n1!", "!\"!\" lacks its hosts" },
         { "!n1", "!\"!\" lacks its hosts" },
+        { "n1,^n2", "!\"^n2\" could be pdsh's file or Open MPI's exclusion" },
+        { "^hosts", "!\"^hosts\" could be pdsh's file" },
+        { "n[1-2].ex.test,-n2", "!n2 and n2.ex.test may be one host" },
+        { "n[1-2]!n2.ex.test", "!n2 and n2.ex.test may be one host" },
+        { "localhost:2222", "!write ssh://localhost:2222 or localhost*2222" },
+        { "n1:222", "!could be a port" },
+        { "n1:443", "!could be a port" },
+        { "n1:1024", "!could be a port" },
+        { "[::1]:65535", "!write ssh://[::1]:65535 or [::1]*65535" },
+        { "n1:4*2", "!slots after both" },
+        { "ssh://n1:65536", "!\"65536\" is not a port" },
+        { "n*", "!\"n*\" is not a host name" },
+        { "10.0.0.0/24", "!is not a host name" },
         { "n1:many", "!\"many\" is not a number of slots" },
         { "n1:2:n2:2", "!is not a host name" },
         { "2001:db8:::1", "!is not a host name" },
@@ -283,9 +299,10 @@ TEST(ranges_expand_as_nested_loops_do)
 TEST(any_text_gives_an_error_or_names_that_read_back)
 {
     static const char *const pieces[] = {
-        "a",  "b",  "n",  "1",  "02",     "[",       "]",      "[1-3]",  "-",     ",",
-        " ",  "\n", ":",  "::", "@",      "!",       "^",      "&",      "/",     "#",
-        "/*", "*/", "+e", "=",  "ssh://", " slots=", " user=", " port=", "rank ", "lapw0:",
+        "a",      "b",     "n",      "1",  "02",    "[",        "]",      "[1-3]",   "-",
+        ",",      " ",     "\n",     ":",  "::",    "@",        "!",      "^",       "&",
+        "/",      "#",     "/*",     "*/", "+e",    "=",        "ssh://", " slots=", " user=",
+        " port=", "rank ", "lapw0:", "*",  "host ", " ++cpus ", " 1\n",
     };
     size_t accepted = 0;
 
@@ -342,13 +359,90 @@ TEST(every_dialect_of_host_file_is_read)
         { "a:4 b:4\na:2\n", "a*6 b*4" },
         { "lapw0: a:4 d:4\n1:a:4\n1:b:2 c:2\n2:10.0.0.1\ngranularity:1\nextrafine:1\nomp_global:2\n",
           "a*4 d*0 b*2 c*2 10.0.0.1" },
+        /* GNU parallel, Julia and Slurm */
+        { "8/n1\n2/bob@n2:2222,4/n3\n1/[::1]:22\n", "n1*8 ssh://bob@n2:2222*2 n3*4 ssh://[::1]:22" },
+        { ":\nn1\n4/:\n", "here*5 n1" },
+        { "4*n1\n2*bob@n2:22 10.0.0.2:9000\n", "n1*4 ssh://bob@n2:22*2" },
+        { "n1*4\nn2,n3*2\n10.0.0.1*2\n", "n1*4 n2 n3*2 10.0.0.1*2" },
+        /* DeepSpeed and Horovod */
+        { "worker-1 slots=8\nworker-2 slots=8\n", "worker-1*8 worker-2*8" },
+        /* Charm++ */
+        { "group main\nhost n1\n  host n2 ++cpus 4\nhost n1\n", "n1*2 n2*4" },
+        { "# lab\nhost n1\nhost 10.0.0.2\n", "n1 10.0.0.2" },
+        { "group main ++cpus 2 ++login bob ++shell ssh\nhost a\nhost b login * cpus 8\nhost c\n",
+          "bob@a*2 b*8 bob@c*2" },
+        { "group old ++cpus 9\nhost a\ngroup main\nhost b\ngroup new\nhost c\n", "b" },
+        { "++cpus 2\ngroup main\nhost a ++pathfix /x /y\ncpus 3\nhost b ++setup cd /tmp\n", "a*2 b*3" },
+        { "host 4\ngroup slots=2\n", "host*4 group*2" },
+        /* LSF's affinity file, and files of HOST SLOTS that are not */
+        { "n1 16\nn1 17\nn2 3\n", "n1*2 n2" },
+        { "n1 0,8\nn2 0\n", "n1 n2" },
+        { "n1 4 0 2\nn2 4 0,1 1\n", "n1 n2" },
+        { "n1 16\nn2 3\n", "n1*16 n2*3" },
+        { "n1 4\nn1 4\nn2 2\nn1 1\n", "n1*9 n2*2" },
+        { "n1 4\nn1 2\nn2 slots=2\n", "n1*6 n2*2" },
+        /* Comments that pdsh does not follow */
+        { "# include x\n #include x\n#included by all\na #include x\n/*\n#include x\n*/", "a" },
         /* As editors and people leave them */
         { "a slots=2\r\n\r\nb\rc # last", "a*2 b c" },
         { u8"\uFEFFa\u00A0Slots=2\u200B\n\uFEFF\tb\t4 \n", "a*2 b*4" },
         { "a : 2\nb, c,\nd#e\n", "a*2 b c d" },
     };
 
+    setenv("HPROXY_NODE", "here", 1);
     check(read_file_merged, rows, HP_COUNT(rows));
+    clearenv();
+}
+
+TEST(a_file_that_could_be_misread_is_refused_by_name)
+{
+    static const struct row rows[] = {
+        { "a\nalice@n1:2222\n",
+          "!:2: the 2222 after \"alice@n1\" could be a port, as in pssh, or slots, as in MPI; "
+          "write ssh://alice@n1:2222 or alice@n1*2222" },
+        { "alice@n1:22\n", "!could be a port" },
+        { "a:2 alice@n1:4\n", "!could be a port" },
+        { "n1:2222\n", "!write ssh://n1:2222 or n1*2222" },
+        { "n1 2222\n", "!write ssh://n1:2222 or n1*2222" },
+        { "n1 alice\n", "!\"alice\" cannot follow a host, since it could be pssh's user" },
+        { "n1 0\nn2 0\n", "!:1: \"n1 0\" could give no slots or LSF's CPU 0" },
+        { "n1 0,1\nn2 slots=2\n", "!:1: \"0,1\" cannot follow a host" },
+        { "n1 1,000\n", "!\"1,000\" cannot follow a host" },
+        { "n1.ex.test\nn2\n^n1\n", "!n1 and n1.ex.test may be one host" },
+        /* GNU parallel, dsh and ClusterShell */
+        { "8/ssh -p 2222 n1\n", "!\"-p\" cannot follow a host" },
+        { "@web/8/n1\n", "!\"@web/8/n1\" is a group" },
+        { "n1\n@netgroup\n", "!:2: \"@netgroup\" is a group" },
+        { "compute: n[1-4]\n", "!\"compute:\" names a group" },
+        /* Ansible */
+        { "n1\n[web]\nn2\n", "!:2: \"[web]\" begins a section" },
+        { "[db:children]\n", "!begins a section" },
+        { "all:\n  hosts:\n", "!\"all:\" names a group" },
+        { "n1 ansible_port=2222\n", "!\"ansible_port=2222\" is not known" },
+        { "www[01:50]\n", "!is not a host name" },
+        /* genders, /etc/hosts, Torque's nodes and ssh's configuration */
+        { "n[1-4] compute,gpu\n", "!\"compute,gpu\" cannot follow a host" },
+        { "127.0.0.1 localhost\n", "!\"localhost\" cannot follow a host" },
+        { "n1 np=4\n", "!\"np=4\" is not known" },
+        { "host n1\n  port 2222\n", "!:2: \"port\" is not known in a Charm++ node list" },
+        /* Charm++ */
+        { "group main ++shell ssh -p 2222\nhost a\n", "!:1: \"-p\" is not known" },
+        { "host a ++cpus\n", "!\"cpus\" lacks a value" },
+        { "group lab\nhost a\n", "!no host in Charm++'s group main" },
+        { "cpus 4\nhost a\n", "!:2: \"a\" cannot follow a host" },
+    };
+
+    check(read_file, rows, HP_COUNT(rows));
+}
+
+TEST(the_affinity_file_that_lsf_names_has_a_rank_on_each_line)
+{
+    static const char text[] = "n1 16\nn2 0\n";
+    const char *path = file_with(text, strlen(text));
+
+    setenv("LSB_AFFINITY_HOSTFILE", path, 1);
+    check(hp_hosts_read_file, &(struct row){ path, "n1 n2" }, 1);
+    clearenv();
 }
 
 TEST(a_bad_line_is_an_error_with_its_number_and_word)
@@ -365,6 +459,8 @@ TEST(a_bad_line_is_an_error_with_its_number_and_word)
         { "a:2 slots=3\n", "!slots a second time" },
         { "a slots=2 cpu=3\n", "!\"cpu=3\" gives the slots a second time" },
         { "bob@a user=eve\n", "!user a second time" },
+        { "a user=bob user=eve\n", "!\"user=eve\" gives the user a second time" },
+        { "a port=22 port=23\n", "!\"port=23\" gives the port a second time" },
         { "a user=-oX\n", "!is not a host name" },
         { "a slots=3 max_slots=2\n", "!more slots than its max_slots" },
         { "a port=65536\n", "!\"65536\" is not a port" },
@@ -468,6 +564,8 @@ int main(void)
         cmocka_unit_test(any_text_gives_an_error_or_names_that_read_back),
         cmocka_unit_test(a_file_keeps_the_order_of_ranks),
         cmocka_unit_test(every_dialect_of_host_file_is_read),
+        cmocka_unit_test(a_file_that_could_be_misread_is_refused_by_name),
+        cmocka_unit_test(the_affinity_file_that_lsf_names_has_a_rank_on_each_line),
         cmocka_unit_test(a_bad_line_is_an_error_with_its_number_and_word),
         cmocka_unit_test(utf_16_is_named_and_not_cut_short),
         cmocka_unit_test(a_file_may_refer_to_the_jobs_hosts),

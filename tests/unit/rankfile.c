@@ -73,6 +73,7 @@ TEST(logical_thread_1_is_os_cpu_6)
         SLOT("", "1", "a=1,7"),
         SLOT("--physical", "1", "a=1"),
         SLOT("--physical", "6", "a=6"),
+        FILE_ROW("", u8"\uFEFF#\u00A0These are OS\u00A0CPUs\nrank 0=a slot=1", "a=1"),
         SLOT("--physical --bind-to core", "6", "a=0,6"),
         SLOT("", "6", "!there is no core 6, only 6 cores here"),
         SLOT("--bind-to hwthread", "12", "!there is no thread 12, only 12 threads here"),
@@ -133,6 +134,88 @@ TEST(lines_are_read_as_people_write_them)
     };
 
     check(machine_like("core:4 pu:1"), rows, HP_COUNT(rows));
+}
+
+/* Here a row's file is given as the hosts. */
+TEST(a_host_file_binds_its_ranks_or_is_refused)
+{
+    static const struct row rows[] = {
+        FILE_ROW("", "a:2 binding=user:0+6,1-2\nb:1 binding=user:7 user=bob\na binding=user:3,4",
+                 "a=0,6 a=1-2 bob@b=7 a=3"),
+        FILE_ROW("", "n1 6\nn1 7\nn2 3", "n1=6 n1=7 n2=3"),
+        FILE_ROW("", "n1 0,6 0 2\nn2 0,6 0 2", "n1=0,6 n2=0,6"),
+        FILE_ROW("-n 1", "n1 6\nn1 7\nn2 99", "n1=6"),
+        FILE_ROW("--write rankfile", "a:2 binding=user:1+7,0+6", "rank 0=a slot=1\nrank 1=a slot=0\n"),
+        FILE_ROW("", "a:2 binding=none", "a a"),
+        FILE_ROW("--bind-to none", "a:2 binding=socket", "a a"),
+        FILE_ROW("--bind-to core --ppn 1", "n1 1\nn1 2\nn2 3", "n1=0,6 n2=0,6"),
+        FILE_ROW("--bind-to none", "rank 0=a slot=1", "a"),
+        FILE_ROW("", "rank 0=a slot=1", "!:1: this is a rankfile's line; give the file as --rankfile"),
+        FILE_ROW("", "a:2 binding=socket", "!:1: \"binding=socket\" is not a list of CPUs"),
+        FILE_ROW("", "a:2 binding=map=0,3", "!:1: \"binding=map=0,3\" is not a list of CPUs"),
+        FILE_ROW("", "a binding=user:S1", "!is not a list of CPUs"),
+        FILE_ROW("", "a binding=user:0++1", "!:1: \"0,,1\" is not a slot list"),
+        FILE_ROW("", "a:3 binding=user:0,1", "!:1: \"binding=user:0,1\" has CPUs for 2 of 3 ranks"),
+        FILE_ROW("", "a binding=user:0\nb", "!:2: only some of the lines bind"),
+        FILE_ROW("", "^a\na binding=user:0", "!:2: only some of the lines bind"),
+        FILE_ROW("", "n[1-2] binding=user:0", "!:1: CPUs are given for 2 hosts at once"),
+        FILE_ROW("", "n1 6\nn1 12", "!:2: rank 1 cannot have CPUs 12 on n1: OS CPU 12 is not the job's"),
+        FILE_ROW("-n 2 --oversubscribe", "a binding=user:0", "!has CPUs for 1 of the 2 ranks"),
+        FILE_ROW("--ppn 1", "a binding=user:0", "!which binds every rank itself"),
+    };
+    Hp__Topology *machine = machine_like(SIX_BY_TWO);
+
+    for (const struct row *row = rows; row < rows + HP_COUNT(rows); row++) {
+        char *arguments =
+            hp_format("@%s %s", file_with(row->rankfile, strlen(row->rankfile)), row->arguments);
+        check_row(machine, &(struct row)ROW(arguments, row->want));
+        free(arguments);
+    }
+    hp__topology__free_unpacked(machine, NULL);
+}
+
+static void expect_same_ranks(const struct hp_placement *got, const struct hp_placement *want)
+{
+    assert_int_equal(got->rank_count, want->rank_count);
+    for (size_t i = 0; i < want->rank_count; i++) {
+        const Hp__Binding *a = got->bindings[got->ranks[i].binding],
+                          *b = want->bindings[want->ranks[i].binding];
+        assert_string_equal(got->hosts.at[got->ranks[i].host], want->hosts.at[want->ranks[i].host]);
+        assert_int_equal(a->n_cpus, b->n_cpus);
+        assert_memory_equal(a->cpus, b->cpus, b->n_cpus * sizeof *b->cpus);
+    }
+}
+
+TEST(a_written_file_reads_back_as_the_same_placement_with_no_option)
+{
+    static const char *const parts[] = { "hwthread", "core", "package" };
+    static const char *const kinds[] = { "machinefile", "rankfile", "rankfile --physical" };
+    Hp__Topology *machine = machine_like("package:2 core:4 pu:2(indexes=2*8:1*2)");
+
+    for (unsigned first = 0, seed = 0; first < 300; seed = ++first) {
+        struct trial written = { 0 }, read = { 0 };
+        struct hp_buffer text = { 0 };
+        const char *map_by = random_below(&seed, 2) ? "node" : parts[random_below(&seed, HP_COUNT(parts))];
+        const char *bind_to = parts[random_below(&seed, HP_COUNT(parts))];
+        size_t ranks = 1 + random_below(&seed, 12), cpus = 1 + random_below(&seed, 3);
+        char *arguments = hp_format("a:2,bob@b:3,a:1 --oversubscribe -n %zu --cpus-per-rank %zu --map-by %s "
+                                    "--bind-to %s --write %s",
+                                    ranks, cpus, map_by, bind_to, kinds[first % HP_COUNT(kinds)]);
+        assert_true(place(&written, machine, arguments, NULL));
+        assert_int_equal(hp_placement_report(&written.placement, false, &text, &written.error), 0);
+        char *hosts = hp_format("@%s", file_with(hp_buffer_text(&text), text.length));
+        if (written.options.export == HP_EXPORT_MACHINEFILE)
+            assert_true(place(&read, machine, hosts, NULL));
+        else
+            assert_true(place(&read, machine, "", hp_buffer_text(&text)));
+        expect_same_ranks(&read.placement, &written.placement);
+        end_trial(&written);
+        end_trial(&read);
+        hp_buffer_free(&text);
+        free(arguments);
+        free(hosts);
+    }
+    hp__topology__free_unpacked(machine, NULL);
 }
 
 #define LONG_NAME "compute-node-with-a-very-long-name-0123.rack-17.machine-room-2.cluster.example.test"
@@ -199,6 +282,8 @@ int main(void)
         cmocka_unit_test(physical_packages_and_cores_have_the_systems_numbers),
         cmocka_unit_test(a_confined_job_gets_only_its_own_cpus),
         cmocka_unit_test(lines_are_read_as_people_write_them),
+        cmocka_unit_test(a_host_file_binds_its_ranks_or_is_refused),
+        cmocka_unit_test(a_written_file_reads_back_as_the_same_placement_with_no_option),
         cmocka_unit_test(a_host_is_found_among_the_jobs),
         cmocka_unit_test(any_list_gives_an_error_or_some_of_the_jobs_cpus),
     };

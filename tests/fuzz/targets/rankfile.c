@@ -56,7 +56,7 @@ void fuzz(char *input, size_t length)
 {
     const char *letters = fuzz_part(&input), *path = fuzz_file(fuzz_part(&input)), *hosts = fuzz_part(&input);
     struct hp_place_options options = {
-        .rankfile = path,
+        .rankfile = strchr(letters, 'h') ? NULL : path, /* Then HOSTS may name the file. */
         .hosts = *hosts ? hosts : NULL,
         .membind = *input ? input : NULL,
         .ranks = strchr(letters, 'n') ? 2 : 0,

@@ -2,7 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "proxy/hosts/private.h"
+#include "proxy/hosts/file/reader.h"
 
 static int fail_twice(const char *what, const char *word, struct hp_error *error)
 {
@@ -14,13 +14,11 @@ static int take_slots(size_t *slots, const char *word, const char *value, struct
     return *slots == HP_NO_SLOTS ? hp_slots_parse(value, slots, error) : fail_twice("slots", word, error);
 }
 
-static int take_port(struct hp_attributes *attributes, const char *value, struct hp_error *error)
+static int take_text(const char **text, const char *what, const char *word, struct hp_error *error)
 {
-    unsigned long port = strtoul(value, NULL, 10);
-
-    if (!hp_is_number(value) || port == 0 || port > UINT16_MAX)
-        return hp_fail(error, HP__CODE__USAGE, "\"%.60s\" is not a port; give 1 to 65535", value);
-    attributes->port = (uint16_t)port;
+    if (*text)
+        return fail_twice(what, word, error);
+    *text = strchr(word, '=') + 1;
     return 0;
 }
 
@@ -34,10 +32,12 @@ static int take_assignment(struct hp_attributes *attributes, const char *word, s
     else if (hp_matches_any("max[-_]slots,max[-_]cpu,max[-_]count,slots[-_]max,cpu[-_]max,count[-_]max", key))
         take_slots(&attributes->most_slots, word, value, error);
     else if (hp_matches_any("user,username,user[-_]name", key))
-        attributes->user = value;
+        take_text(&attributes->user, "user", word, error);
     else if (hp_matches_any("port", key))
-        take_port(attributes, value, error);
-    else if (!hp_matches_any("binding,ifhn", key)) /* These concern only the launcher. */
+        take_text(&attributes->port, "port", word, error);
+    else if (hp_matches_any("binding", key))
+        take_text(&attributes->binding, "binding", word, error);
+    else if (!hp_matches_any("ifhn", key)) /* It concerns only MPICH's own launcher. */
         hp_fail(error, HP__CODE__USAGE,
                 "\"%.60s\" is not known; the keys are slots, max_slots, user, port, binding and ifhn", word);
     free(key);
@@ -46,7 +46,7 @@ static int take_assignment(struct hp_attributes *attributes, const char *word, s
 
 int hp_attributes_parse(struct hp_attributes *attributes, char *const *words, struct hp_error *error)
 {
-    *attributes = (struct hp_attributes){ .slots = HP_NO_SLOTS, .most_slots = HP_NO_SLOTS };
+    *attributes = HP_NO_ATTRIBUTES;
     if (*words && hp_is_number(*words)) {
         if (hp_slots_parse(*words++, &attributes->slots, error) < 0)
             return -1;
@@ -55,10 +55,11 @@ int hp_attributes_parse(struct hp_attributes *attributes, char *const *words, st
     }
     for (; *words; words++) {
         if (!strchr(*words, '='))
-            return hp_fail(error, HP__CODE__USAGE,
-                           "\"%.60s\" cannot follow a host; give each host its own line, and put # before a "
-                           "comment",
-                           *words);
+            return hp_fail(
+                error, HP__CODE__USAGE,
+                "\"%.60s\" cannot follow a host, since it could be pssh's user, another host, an alias "
+                "or an attribute; write USER@HOST, give each host its own line, or put # before it",
+                *words);
         if (take_assignment(attributes, *words, error) < 0)
             return -1;
     }
@@ -82,30 +83,16 @@ static int settle_slots(const struct hp_attributes *attributes, const char *name
     return 0;
 }
 
-static void replace(char **name, char *with)
-{
-    free(*name);
-    *name = with;
-}
-
 int hp_attributes_apply(const struct hp_attributes *attributes, char **name, size_t *slots,
                         struct hp_error *error)
 {
-    size_t length;
-
     if (attributes->user && strchr(*name, '@'))
         return fail_twice("user", *name, error);
-    if (attributes->user) {
-        replace(name, hp_format("%s@%s", attributes->user, *name));
-        if (hp_name_parse(*name, slots, error) < 0)
-            return -1;
-    }
     if (attributes->port && hp_after(*name, "ssh://"))
         return fail_twice("port", *name, error);
-    if (attributes->port) {
-        const char *host = hp_name_host(*name, &length);
-        replace(name, hp_format(strchr(host, ':') ? "ssh://%.*s[%s]:%u" : "ssh://%.*s%s:%u",
-                                (int)(host - *name), *name, host, attributes->port));
-    }
+    if (attributes->user && hp_name_add_user(name, attributes->user, error) < 0)
+        return -1;
+    if (attributes->port && hp_name_add_port(name, attributes->port, error) < 0)
+        return -1;
     return settle_slots(attributes, *name, slots, error);
 }
