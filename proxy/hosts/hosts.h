@@ -35,6 +35,8 @@ void hp_hosts_copy(struct hp_hosts *hosts, const struct hp_hosts *from); /* Adds
 void hp_hosts_merge(struct hp_hosts *hosts);
 /* The same. Returns where each of the names has gone, which the caller frees. */
 uint32_t *hp_hosts_merge_and_track(struct hp_hosts *hosts);
+/* Keeps those that `others` names, or those that it does not. HOST names USER@HOST too. */
+void hp_hosts_keep(struct hp_hosts *hosts, const struct hp_hosts *others, bool named);
 void hp_hosts_shorten(struct hp_hosts *hosts, size_t most);
 void hp_hosts_free(struct hp_hosts *hosts); /* Leaves it empty and usable. */
 

@@ -10,8 +10,6 @@ enum { HP_MOST_PASSES = 1000 }; /* Over all the hosts so far, as each operator a
 /* hosts.c */
 /* As hp_hosts_take, but a repeat of the last name only adds slots, as files have a line for every core. */
 int hp_hosts_take_line(struct hp_hosts *hosts, char *name, size_t slots, struct hp_error *error);
-/* Keeps those that `others` names, or those that it does not. HOST names USER@HOST too. */
-void hp_hosts_keep(struct hp_hosts *hosts, const struct hp_hosts *others, bool named);
 int hp_hosts_fail_too_many(struct hp_error *error);
 /* Ends a reader. After a failure, it empties `hosts` and puts the place before the cause. */
 HP_PRINTF(3) int hp_hosts_conclude(struct hp_hosts *hosts, struct hp_error *error, const char *place, ...);
