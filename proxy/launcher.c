@@ -24,12 +24,26 @@ static bool mentions(const struct hp_strings *words, const char *text)
     return false;
 }
 
+static bool has_both(const struct hp_strings *words, const char *one, const char *other)
+{
+    return hp_strings_contain(words, one) && hp_strings_contain(words, other);
+}
+
+static bool sets_mca_parameter(const struct hp_strings *words, const char *name)
+{
+    for (size_t i = 1; i + 1 < words->count; i++)
+        if (strcmp(words->at[i], name) == 0 && hp_matches_any("-*mca", words->at[i - 1]))
+            return true;
+    return false;
+}
+
+/* A daemon is told where to call back and who it is. A command that merely mentions one is not. */
 enum hp_launcher hp_launcher_of(const struct hp_strings *words)
 {
-    if (mentions(words, "pmi_proxy") &&
-        (hp_strings_contain(words, "--proxy-id") || hp_strings_contain(words, "--upstream-port")))
+    if (mentions(words, "pmi_proxy") && (has_both(words, "--control-port", "--proxy-id") ||
+                                         has_both(words, "--upstream-host", "--upstream-port")))
         return HP_HYDRA;
-    if ((mentions(words, "orted") || mentions(words, "prted")) && hp_strings_contain(words, "ess"))
+    if (sets_mca_parameter(words, "ess") && sets_mca_parameter(words, "ess_base_vpid"))
         return HP_OPEN_MPI;
     return HP_NO_LAUNCHER;
 }
