@@ -1,4 +1,4 @@
-/* hproxy's command line: OpenSSH's, with subcommands and --settings added. A mistake in it is fatal. */
+/* hproxy's command line: OpenSSH's, with subcommands and --settings added. */
 #pragma once
 
 #include "proxy/config.h"
@@ -16,7 +16,9 @@ struct hp_command_line {
     struct hp_strings hosts;
     struct hp_strings words; /* The command; for HP_TASK, a task's name and its arguments. */
     bool wants_help, wants_version, json, no_stdin, batch;
-    unsigned verbosity; /* How many -v. */
+    bool has_double_dash;      /* `--` ended a subcommand's options. */
+    bool host_may_be_mistyped; /* It stands where a subcommand could. */
+    unsigned verbosity;        /* How many -v. */
 
     enum hp_action action;
     bool force, gather, broadcast_stdin, fail_fast, exec, fresh_login;
@@ -35,15 +37,17 @@ struct hp_command_line {
 
     struct hp_strings ssh_options; /* Those that choose a machine or a way in. */
     struct hp_strings send_env, set_env;
-    uint32_t declined; /* Extra bits that the command line turns off. */
+    uint32_t declined;             /* Extra bits that the command line turns off. */
     hp_time server_alive_interval; /* Each is -1 unless -o gives it. */
     int server_alive_count_max;
-    bool has_user, depends_on_directory;
+    struct hp_strings ssh_keywords; /* Those whose first value has been given. */
+    bool depends_on_directory;
 
     struct hp_strings for_ssh; /* The arguments, less our own. */
-    const char *needs_ssh;     /* Why only the system's ssh can serve it, if so. */
+    char *needs_ssh;           /* Why only the system's ssh can serve it, if so. */
 };
 
-void hp_command_line_parse(struct hp_command_line *line, char **argv);
-void hp_command_line_take_hosts(struct hp_command_line *line, const char *text);
+/* Borrows `argv`. The settings are those of the flags alone, until hp_config_complete. */
+int hp_command_line_parse(struct hp_command_line *line, char **argv, struct hp_error *error);
+void hp_command_line_take_hosts(struct hp_command_line *line, const char *text); /* A mistake is fatal. */
 bool hp_runs_commands(const struct hp_command_line *line);

@@ -31,15 +31,24 @@ static void set(struct hp_choice *choice, const char *value, const char *source,
     *choice = (struct hp_choice){ hp_strdup(value), hp_strdup(source), from_file };
 }
 
-void hp_config_choose(struct hp_config *config, const char *name, const char *value, const char *source)
+int hp_config_offer(struct hp_config *config, const char *name, const char *value, const char *source,
+                    struct hp_error *error)
 {
     const struct hp_setting *setting = hp_setting_find(name, strlen(name));
-    struct hp_error error = { 0 };
 
-    if (check(setting, value, source, &error) < 0)
-        hp_fatal("%s", error.why);
+    if (check(setting, value, source, error) < 0)
+        return -1;
     if (!choice_of(config, setting)->value)
         set(choice_of(config, setting), value, source, false);
+    return 0;
+}
+
+void hp_config_choose(struct hp_config *config, const char *name, const char *value, const char *source)
+{
+    struct hp_error error = { 0 };
+
+    if (hp_config_offer(config, name, value, source, &error) < 0)
+        hp_fatal("%s", error.why);
 }
 
 /* The value after a name: past the = or spaces, without quotes or a comment. */

@@ -18,6 +18,9 @@ struct hp_config {
 
 /* The first value given for a setting stands, so flags go in before hp_config_complete. */
 void hp_config_choose(struct hp_config *config, const char *name, const char *value, const char *source);
+/* The same, but a bad value is returned as an error. */
+int hp_config_offer(struct hp_config *config, const char *name, const char *value, const char *source,
+                    struct hp_error *error);
 void hp_config_complete(struct hp_config *config);
 void hp_config_be_verbose(struct hp_config *config, const char *source); /* Unless `verbose` is set. */
 

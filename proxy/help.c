@@ -5,6 +5,7 @@
 
 #include "protocol/base/text.h"
 #include "protocol/settings.h"
+#include "proxy/ssh_options.h"
 
 static const char about_hosts[] =
     "HOSTS is a list such as n[01-16,20],gpu1!n03, or @FILE for a host file, or @job for a batch job's.";
@@ -22,6 +23,21 @@ static void print_option(const struct hp_option *option)
     hp_strings_free(&names);
 }
 
+static void print_ssh_options(const struct hp_subcommand *subcommand)
+{
+    size_t printed = 0;
+
+    for (const struct hp_option *option = hp_shared_ssh_options; option->name; option++) {
+        if (!option->help || !hp_ssh_option_is_shared(option, subcommand))
+            continue;
+        if (printed++ == 0)
+            printf("As for ssh, whose other options go before \"%s\":\n", subcommand->name);
+        print_option(option);
+    }
+    if (printed > 0)
+        putchar('\n');
+}
+
 static void print_subcommand(const struct hp_subcommand *subcommand)
 {
     printf("Usage: hproxy %s%s%s%s\n  %s\n\n", subcommand->name, subcommand->options ? " [options]" : "",
@@ -33,6 +49,7 @@ static void print_subcommand(const struct hp_subcommand *subcommand)
             print_option(option);
     if (subcommand->options)
         putchar('\n');
+    print_ssh_options(subcommand);
     if (subcommand->details)
         printf("%s\n\n", subcommand->details);
     if (subcommand->hosts != HP_NO_HOSTS)
@@ -53,8 +70,7 @@ static void print_overview(void)
     }
     printf("  hproxy --help | --version\n\n"
            "%s\n"
-           "`hproxy run --help` lists the options of run, and so on. -v shows each step; -n leaves stdin "
-           "alone.\n"
+           "`hproxy run --help` lists the options of run, and so on. -v shows each step.\n"
            "With MPI: mpirun -bootstrap-exec hproxy ..., or mpirun --mca plm_rsh_agent hproxy ...\n\n"
            "Settings: --NAME=VALUE, HPROXY_NAME, or NAME = VALUE in ~/.config/hproxy/config or "
            "/etc/hproxy.conf\n",

@@ -7,45 +7,10 @@
 
 #include "proxy/fatal.h"
 
-/* Returns what follows one of the option's names in `word`: nothing, or a value. */
-static const char *match(const struct hp_option *option, const char *word, bool may_be_attached)
+void hp_option_set(struct hp_command_line *line, const char *name, const char *value)
 {
-    const char *rest = hp_after(word, option->name);
-
-    if (rest && (!*rest || (*rest == '=' && option->value)))
-        return rest;
-    for (const char *alias = option->aliases; alias && *(alias += strspn(alias, " "));) {
-        size_t length = strcspn(alias, " ");
-        if (strncmp(word, alias, length) == 0 &&
-            (!word[length] || (option->value && (word[length] == '=' || (length == 2 && may_be_attached)))))
-            return word + length;
-        alias += length;
-    }
-    return NULL;
-}
-
-static size_t take(struct hp_command_line *line, char **words, bool may_be_attached)
-{
-    for (const struct hp_option *option = line->subcommand->options; option && option->name; option++) {
-        const char *rest = match(option, words[0], may_be_attached);
-        if (!rest)
-            continue;
-        const char *value = !option->value ? "" : *rest ? rest + (*rest == '=') : words[1];
-        if (option->value && (!value || !*value))
-            hp_fatal("%.*s needs a value", (int)(rest - words[0]), words[0]);
-        hp_strings_take(&line->options, hp_format("%s=%s", option->name, value));
-        line->json |= strcmp(option->name, "--json") == 0;
-        return option->value && !*rest ? 2 : 1;
-    }
-    return 0;
-}
-
-size_t hp_options_take(struct hp_command_line *line, char **words)
-{
-    if (!line->subcommand)
-        return 0;
-    size_t taken = take(line, words, false); /* -np is not -n with the value p. */
-    return taken > 0 ? taken : take(line, words, true);
+    hp_strings_take(&line->options, hp_format("%s=%s", name, value));
+    line->json |= strcmp(name, "--json") == 0;
 }
 
 const char *hp_option(const struct hp_command_line *line, const char *name)
@@ -111,16 +76,19 @@ static void take_env(struct hp_command_line *line, const char *value)
     hp_strings_take(&line->env, strchr(value, '=') ? hp_strdup(value) : hp_format("%s=%s", value, own));
 }
 
-static void take_cwd(struct hp_command_line *line, const char *value)
+/* By the name that the user's shell has for it: other hosts may lack the place that a link leads to. */
+static char *absolute_directory(const char *path)
 {
-    char *here = *value == '/' ? NULL : getcwd(NULL, 0);
-
-    if (*value != '/' && !here)
-        hp_fatal("--cwd %s is relative, and the current directory cannot be read: %s", value,
-                 strerror(errno));
-    free(line->cwd);
-    line->cwd = here ? hp_format("%s/%s", here, value) : hp_strdup(value);
+    if (*path == '/')
+        return hp_strdup(path);
+    char *here = get_current_dir_name();
+    if (!here)
+        hp_fatal("--cwd %s is relative, and the current directory cannot be read: %s", path, strerror(errno));
+    while (*path == '.' && (!path[1] || path[1] == '/'))
+        path += 1 + strspn(path + 1, "/");
+    char *whole = hp_format("%s%s%s", here, *path && here[1] ? "/" : "", path);
     free(here);
+    return whole;
 }
 
 void hp_options_apply_env_and_cwd(struct hp_command_line *line)
@@ -130,6 +98,8 @@ void hp_options_apply_env_and_cwd(struct hp_command_line *line)
     for (size_t i = 0; i < variables.count; i++)
         take_env(line, variables.at[i]);
     hp_strings_free(&variables);
-    if (hp_option(line, "--cwd"))
-        take_cwd(line, hp_option(line, "--cwd"));
+    if (hp_option(line, "--cwd")) {
+        line->cwd = absolute_directory(hp_option(line, "--cwd"));
+        hp_strings_take(&line->env, hp_format("PWD=%s", line->cwd));
+    }
 }

@@ -3,8 +3,7 @@
 
 #include "proxy/command_line.h"
 
-/* Takes words[0], and its value, if it is one of the subcommand's options. Returns how many words it took. */
-size_t hp_options_take(struct hp_command_line *line, char **words);
+void hp_option_set(struct hp_command_line *line, const char *name, const char *value); /* "" for a switch. */
 
 const char *hp_option(const struct hp_command_line *line, const char *name); /* The last value, "" or NULL. */
 /* All of its values. The caller frees. */
@@ -14,12 +13,13 @@ uint32_t hp_option_count(const struct hp_command_line *line, const char *name); 
 hp_time hp_option_time(const struct hp_command_line *line, const char *name, hp_time fallback);
 hp_time hp_option_interval(const struct hp_command_line *line); /* --interval, for what repeats. */
 
-#define HP_ENV_OPTION                                                      \
-    {                                                                      \
-        .name = "--env", .value = "NAME[=VALUE]", .help = "set a variable" \
+/* Rows for a subcommand's table, with other tools' words for the same. */
+#define HP_ENV_OPTION(others)                                                                    \
+    {                                                                                            \
+        .name = "--env", .value = "NAME[=VALUE]", .help = "set a variable", .synonyms = (others) \
     }
-#define HP_CWD_OPTION                                                    \
-    {                                                                    \
-        .name = "--cwd", .value = "DIR", .help = "run in that directory" \
+#define HP_CWD_OPTION(others)                                                                  \
+    {                                                                                          \
+        .name = "--cwd", .value = "DIR", .help = "run in that directory", .synonyms = (others) \
     }
 void hp_options_apply_env_and_cwd(struct hp_command_line *line); /* To line->env and line->cwd. */

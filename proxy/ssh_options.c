@@ -1,152 +1,280 @@
 #include "proxy/ssh_options.h"
 
+#include <fnmatch.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "proxy/options.h"
-#include "proxy/ssh_grammar.h"
+#define YES "yes,true"
+#define NO "no,false"
 
-static const char with_value[] = "bceilmopBDEFIJLOPQRSwW";
-static const char for_the_login[] = "46bcikmpBCFIJK";
-static const char without_effect[] = "2eq"; /* Our failures are never silent. */
-
-enum { ANY_AGENT = HP__EXTRA__EXTRA_AGENT | HP__EXTRA__EXTRA_NAMED_AGENT };
-
-/* Options that can turn on what only ssh does, and the value that turns each off. */
-static const struct {
-    const char *keyword, *off;
-    uint32_t extras;
-} switches[] = {
-    { "ForwardAgent", "no,false", ANY_AGENT },
-    { "ForwardX11", "no,false", HP__EXTRA__EXTRA_X11 },
-    { "RequestTTY", "no,false,auto", HP__EXTRA__EXTRA_TTY | HP__EXTRA__EXTRA_FORCED_TTY },
-    { "RemoteCommand", "none", HP__EXTRA__EXTRA_REMOTE_COMMAND },
-    { "PermitLocalCommand", "no,false", HP__EXTRA__EXTRA_LOCAL_COMMAND },
+enum {
+    ANY_AGENT = HP__EXTRA__EXTRA_AGENT | HP__EXTRA__EXTRA_NAMED_AGENT,
+    ANY_TTY = HP__EXTRA__EXTRA_TTY | HP__EXTRA__EXTRA_FORCED_TTY,
+    LONGEST_CONNECT_TIMEOUT = 365 * 86400, /* ssh takes longer times than a setting does. */
 };
 
-static void need_ssh(struct hp_command_line *line, const char *option)
+const struct hp_option hp_shared_ssh_options[] = {
+    { .name = "-l", .value = "USER", .help = "log in as that user" },
+    { .name = "-p", .value = "PORT", .help = "log in at that port" },
+    { .name = "-i", .value = "FILE", .help = "log in with that key" },
+    { .name = "-J", .value = "HOST", .help = "log in through that jump host" },
+    { .name = "-F", .value = "FILE", .help = "read ssh's configuration from that file" },
+    { .name = "-o", .value = "KEYWORD=VALUE", .help = "a line of ssh's configuration" },
+    { .name = "-4" },
+    { .name = "-6" },
+    { .name = "-C" },
+    { .name = "-q" },
+    { 0 },
+};
+
+bool hp_ssh_option_is_shared(const struct hp_option *option, const struct hp_subcommand *subcommand)
 {
-    if (!line->needs_ssh)
-        line->needs_ssh = hp_strdup(option);
+    if (subcommand->ssh_letters)
+        return strchr(subcommand->ssh_letters, option->name[1]);
+    return subcommand->hosts != HP_NO_HOSTS;
 }
 
-static void pass_to_login(struct hp_command_line *line, const char *option, const char *value)
+void hp_ssh_option_leave(struct hp_command_line *line, const char *reason)
 {
-    hp_strings_add(&line->ssh_options, option);
+    if (!line->needs_ssh)
+        line->needs_ssh = hp_strdup(reason);
+}
+
+static void pass_to_login(struct hp_command_line *line, char letter, const char *value)
+{
+    hp_strings_add(&line->ssh_options, (char[]){ '-', letter, '\0' });
     if (!value)
         return;
     hp_strings_add(&line->ssh_options, value);
-    line->depends_on_directory |= strchr("iFo", option[1]) && *value != '/';
+    line->depends_on_directory |= strchr("iFo", letter) && *value != '/';
     if (strstr(value, "/dev/fd/") || strstr(value, "/proc/self/") || strstr(value, "/dev/stdin"))
-        need_ssh(line, value); /* The agent does not have our descriptors. */
+        hp_ssh_option_leave(line, value); /* The agent does not have our descriptors. */
 }
 
-void hp_ssh_option_user(struct hp_command_line *line, const char *user)
+/* Of several values for one keyword, ssh keeps the first. */
+static bool is_first(struct hp_command_line *line, const char *keyword)
 {
-    if (!line->has_user)
-        pass_to_login(line, "-l", user);
-    line->has_user = true;
+    if (hp_strings_contain(&line->ssh_keywords, keyword))
+        return false;
+    hp_strings_add(&line->ssh_keywords, keyword);
+    return true;
 }
 
-void hp_ssh_split_words(struct hp_strings *words, const char *text)
+/* "" if there are several, which no keyword that takes one value accepts. */
+static const char *only_value(const struct hp_ssh_directive *directive)
 {
-    while (*(text += strspn(text, " \t\r"))) {
-        struct hp_buffer word = { 0 };
-        for (char quote = 0; *text && (quote || !strchr(" \t\r", *text)); text++) {
-            if (*text == '\\' && text[1] && strchr(quote ? "\"'\\" : "\"'\\ ", text[1]))
-                hp_buffer_add(&word, ++text, 1);
-            else if (quote ? *text == quote : *text == '"' || *text == '\'')
-                quote = (char)(quote ? 0 : *text);
-            else
-                hp_buffer_add(&word, text, 1);
-        }
-        hp_strings_take(words, hp_buffer_text(&word));
-    }
+    return directive->words.count == 1 ? directive->words.at[0] : "";
 }
 
-static bool take_switch(struct hp_command_line *line, const char *keyword, const char *value,
-                        const char *whole)
+static bool is_one_of(const struct hp_ssh_directive *directive, const char *values)
 {
-    for (size_t i = 0; i < HP_COUNT(switches); i++) {
-        if (strcasecmp(keyword, switches[i].keyword) != 0)
-            continue;
-        if (hp_matches_any(switches[i].off, value))
-            line->declined |= switches[i].extras;
-        else if (!(line->declined & switches[i].extras))
-            need_ssh(line, whole);
-        return true;
-    }
-    return false;
+    return hp_matches_any(values, only_value(directive));
 }
 
-static void take_alive_interval(struct hp_command_line *line, const char *value, const char *whole)
+/* For a keyword that can turn on what only ssh does. */
+static bool take_extra(struct hp_command_line *line, uint32_t extras, bool is_off, bool is_on)
+{
+    if (is_off)
+        line->declined |= extras;
+    return (is_off || is_on) && (line->declined & extras);
+}
+
+/* Each of these returns false if the directive must be left to ssh. */
+
+static bool take_forward_agent(struct hp_command_line *line, const struct hp_ssh_directive *directive)
+{
+    return take_extra(line, ANY_AGENT, is_one_of(directive, NO), is_one_of(directive, YES));
+}
+
+static bool take_forward_x11(struct hp_command_line *line, const struct hp_ssh_directive *directive)
+{
+    return take_extra(line, HP__EXTRA__EXTRA_X11, is_one_of(directive, NO), is_one_of(directive, YES));
+}
+
+static bool take_local_command(struct hp_command_line *line, const struct hp_ssh_directive *directive)
+{
+    return take_extra(line, HP__EXTRA__EXTRA_LOCAL_COMMAND, is_one_of(directive, NO),
+                      is_one_of(directive, YES));
+}
+
+static bool take_request_tty(struct hp_command_line *line, const struct hp_ssh_directive *directive)
+{
+    return take_extra(line, ANY_TTY, is_one_of(directive, NO ",auto"), is_one_of(directive, YES ",force"));
+}
+
+static bool take_remote_command(struct hp_command_line *line, const struct hp_ssh_directive *directive)
+{
+    return take_extra(line, HP__EXTRA__EXTRA_REMOTE_COMMAND, strcasecmp(directive->rest, "none") == 0, true);
+}
+
+static bool take_batch_mode(struct hp_command_line *line, const struct hp_ssh_directive *directive)
+{
+    line->batch |= is_first(line, "BatchMode") && is_one_of(directive, YES);
+    return is_one_of(directive, YES "," NO);
+}
+
+static bool take_stdin_null(struct hp_command_line *line, const struct hp_ssh_directive *directive)
+{
+    line->no_stdin |= is_first(line, "StdinNull") && is_one_of(directive, YES);
+    return is_one_of(directive, YES "," NO);
+}
+
+static bool take_clear_forwardings(struct hp_command_line *line, const struct hp_ssh_directive *directive)
+{
+    if (is_first(line, "ClearAllForwardings") && is_one_of(directive, YES))
+        line->declined |= HP__EXTRA__EXTRA_PORTS;
+    return is_one_of(directive, YES "," NO);
+}
+
+static bool take_connect_timeout(struct hp_command_line *line, const struct hp_ssh_directive *directive)
 {
     int seconds;
 
-    if (!hp_ssh_read_seconds(value, &seconds))
-        need_ssh(line, whole);
-    else if (line->server_alive_interval < 0 && seconds >= 0)
-        line->server_alive_interval = seconds * HP_SECOND;
+    if (!hp_ssh_read_seconds(only_value(directive), &seconds))
+        return false;
+    if (seconds < 0 || !is_first(line, "ConnectTimeout"))
+        return true;
+    if (seconds == 0) { /* No limit of ssh's own, whatever its configuration says. */
+        pass_to_login(line, 'o', directive->text);
+        return true;
+    }
+    char *text = hp_format("%ds", HP_MIN(seconds, LONGEST_CONNECT_TIMEOUT));
+    hp_config_choose(&line->config, "connect-timeout", text, "-o ConnectTimeout");
+    free(text);
+    return true;
 }
 
-static void take_alive_count(struct hp_command_line *line, const char *value, const char *whole)
+static bool take_alive_interval(struct hp_command_line *line, const struct hp_ssh_directive *directive)
+{
+    int seconds;
+
+    if (!hp_ssh_read_seconds(only_value(directive), &seconds))
+        return false;
+    if (line->server_alive_interval < 0 && seconds >= 0)
+        line->server_alive_interval = seconds * HP_SECOND;
+    return true;
+}
+
+static bool take_alive_count(struct hp_command_line *line, const struct hp_ssh_directive *directive)
 {
     int count;
 
-    if (!hp_ssh_read_count(value, &count))
-        need_ssh(line, whole);
-    else if (line->server_alive_count_max < 0)
+    if (!hp_ssh_read_count(only_value(directive), &count))
+        return false;
+    if (line->server_alive_count_max < 0)
         line->server_alive_count_max = count;
+    return true;
 }
 
-static void take_keyword(struct hp_command_line *line, const char *keyword, const struct hp_strings *values,
-                         const char *whole)
+static void remove_matching(struct hp_strings *names, const char *pattern)
 {
-    const char *value = values->count == 1 ? values->at[0] : "";
-    bool yes = hp_matches_any("yes,true", value), yes_or_no = yes || hp_matches_any("no,false", value);
+    struct hp_strings kept = { 0 };
 
-    if (take_switch(line, keyword, value, whole))
-        return;
-    if (strcasecmp(keyword, "BatchMode") == 0 && yes_or_no)
-        line->batch |= yes;
-    else if (strcasecmp(keyword, "StdinNull") == 0 && yes_or_no)
-        line->no_stdin |= yes;
-    else if (strcasecmp(keyword, "ClearAllForwardings") == 0 && yes_or_no)
-        line->declined |= yes ? HP__EXTRA__EXTRA_PORTS : 0;
-    else if (strcasecmp(keyword, "ConnectTimeout") == 0 && *value >= '1' && *value <= '9')
-        hp_config_choose(&line->config, "connect-timeout", value, "-o ConnectTimeout");
-    else if (strcasecmp(keyword, "ServerAliveInterval") == 0)
-        take_alive_interval(line, value, whole);
-    else if (strcasecmp(keyword, "ServerAliveCountMax") == 0)
-        take_alive_count(line, value, whole);
-    else if (strcasecmp(keyword, "SendEnv") == 0)
-        hp_strings_add_all(&line->send_env, values->at, values->count);
-    else if (strcasecmp(keyword, "SetEnv") == 0 && values->count > 0 && strchr(values->at[0], '='))
-        hp_strings_add_all(&line->set_env, values->at, values->count);
-    else if (strcasecmp(keyword, "User") == 0 && *value)
-        hp_ssh_option_user(line, value);
-    else if (hp_matches_any("ControlMaster", keyword) && !hp_matches_any("no,false,auto", value))
-        need_ssh(line, whole);
-    else if (!hp_matches_any("LogLevel,FallBackToRsh", keyword))
-        pass_to_login(line, "-o", whole);
+    for (size_t i = 0; i < names->count; i++)
+        if (fnmatch(pattern, names->at[i], FNM_NOESCAPE) != 0)
+            hp_strings_add(&kept, names->at[i]);
+    hp_strings_free(names);
+    *names = kept;
 }
 
-static void take_o(struct hp_command_line *line, const char *whole)
+static bool take_send_env(struct hp_command_line *line, const struct hp_ssh_directive *directive)
 {
-    const char *start = whole + strspn(whole, " \t"), *value = start + strcspn(start, "= \t");
-    char *keyword = hp_strndup(start, (size_t)(value - start));
-    struct hp_strings values = { 0 };
-
-    hp_ssh_split_words(&values, value + strspn(value, "= \t"));
-    take_keyword(line, keyword, &values, whole);
-    hp_strings_free(&values);
-    free(keyword);
+    for (char **name = directive->words.at; *name; name++) {
+        if (!**name || strchr(*name, '='))
+            return false;
+        if (**name == '-')
+            remove_matching(&line->send_env, *name + 1);
+        else
+            hp_strings_add(&line->send_env, *name);
+    }
+    return true;
 }
 
-static void take_letter(struct hp_command_line *line, char letter, const char *value)
+static bool take_set_env(struct hp_command_line *line, const struct hp_ssh_directive *directive)
 {
-    const char option[] = { '-', letter, '\0' };
+    for (char **variable = directive->words.at; *variable; variable++)
+        if (!strchr(*variable, '='))
+            return false;
+    if (is_first(line, "SetEnv"))
+        hp_strings_add_all(&line->set_env, directive->words.at, directive->words.count);
+    return true;
+}
 
+static bool take_user(struct hp_command_line *line, const struct hp_ssh_directive *directive)
+{
+    const char *user = only_value(directive);
+
+    if (!strpbrk(user, "%$")) /* Newer ssh expands these here, but not after -l. */
+        hp_ssh_option_take(line, 'l', user);
+    else if (is_first(line, "User"))
+        pass_to_login(line, 'o', directive->text);
+    return *user;
+}
+
+static bool take_control_master(struct hp_command_line *line, const struct hp_ssh_directive *directive)
+{
+    pass_to_login(line, 'o', directive->text);
+    return is_one_of(directive, NO ",auto");
+}
+
+/* Our failures are never silent, and -v is what shows more. */
+static bool take_log_level(struct hp_command_line *line, const struct hp_ssh_directive *directive)
+{
+    (void)line;
+    return is_one_of(directive, "quiet,silent,fatal,error,info,verbose,debug,debug[123]");
+}
+
+static bool take_keyword(struct hp_command_line *line, const struct hp_ssh_directive *directive)
+{
+    static const struct {
+        const char *name;
+        bool (*take)(struct hp_command_line *line, const struct hp_ssh_directive *directive);
+    } keywords[] = {
+        { "BatchMode", take_batch_mode },
+        { "ClearAllForwardings", take_clear_forwardings },
+        { "ConnectTimeout", take_connect_timeout },
+        { "ControlMaster", take_control_master },
+        { "ForwardAgent", take_forward_agent },
+        { "ForwardX11", take_forward_x11 },
+        { "LogLevel", take_log_level },
+        { "PermitLocalCommand", take_local_command },
+        { "RemoteCommand", take_remote_command },
+        { "RequestTTY", take_request_tty },
+        { "SendEnv", take_send_env },
+        { "ServerAliveCountMax", take_alive_count },
+        { "ServerAliveInterval", take_alive_interval },
+        { "SetEnv", take_set_env },
+        { "StdinNull", take_stdin_null },
+        { "User", take_user },
+    };
+
+    for (size_t i = 0; i < HP_COUNT(keywords); i++)
+        if (strcasecmp(directive->keyword, keywords[i].name) == 0)
+            return keywords[i].take(line, directive);
+    if (strcasecmp(directive->keyword, "FallBackToRsh") != 0) /* GASNet gives it, and ssh ignores it. */
+        pass_to_login(line, 'o', directive->text);
+    return true;
+}
+
+static void take_directive(struct hp_command_line *line, const char *text)
+{
+    struct hp_ssh_directive directive;
+
+    if (!hp_ssh_directive_read(&directive, text) || !take_keyword(line, &directive))
+        hp_ssh_option_leave(line, text);
+    hp_ssh_directive_free(&directive);
+}
+
+/* There is no terminal, and so no escape character. */
+static bool has_no_effect(char letter, const char *value)
+{
+    if (letter == 'e')
+        return strlen(value) == 1 || strcmp(value, "none") == 0;
+    return letter == '2' || letter == 'q';
+}
+
+void hp_ssh_option_take(struct hp_command_line *line, char letter, const char *value)
+{
     switch (letter) {
     case 'a':
         line->declined |= ANY_AGENT;
@@ -155,7 +283,7 @@ static void take_letter(struct hp_command_line *line, char letter, const char *v
         line->declined |= HP__EXTRA__EXTRA_X11;
         break;
     case 'T':
-        line->declined |= HP__EXTRA__EXTRA_TTY | HP__EXTRA__EXTRA_FORCED_TTY;
+        line->declined |= ANY_TTY;
         break;
     case 'n':
         line->no_stdin = true;
@@ -164,37 +292,16 @@ static void take_letter(struct hp_command_line *line, char letter, const char *v
         line->verbosity++;
         break;
     case 'l':
-        hp_ssh_option_user(line, value);
+        if (is_first(line, "User"))
+            pass_to_login(line, letter, value);
         break;
     case 'o':
-        take_o(line, value);
+        take_directive(line, value);
         break;
     default:
-        if (strchr(for_the_login, letter))
-            pass_to_login(line, option, strchr(with_value, letter) ? value : NULL);
-        else if (!strchr(without_effect, letter))
-            need_ssh(line, option);
+        if (strchr("46bcikmpBCFIJK", letter))
+            pass_to_login(line, letter, value);
+        else if (!has_no_effect(letter, value))
+            hp_ssh_option_leave(line, (char[]){ '-', letter, '\0' });
     }
-}
-
-size_t hp_ssh_options_take(struct hp_command_line *line, char **words)
-{
-    const char *mistaken = line->subcommand ? line->subcommand->mistaken_letters : NULL;
-
-    if (mistaken && strchr(mistaken, words[0][1]))
-        need_ssh(line, words[0]);
-    for (const char *letter = words[0] + 1; *letter; letter++) {
-        char *alone[] = { (char[]){ '-', *letter, '\0' }, NULL };
-        if (hp_options_take(line, alone) > 0) /* Such as the b of `run -nb`. */
-            continue;
-        if (!strchr(with_value, *letter)) {
-            take_letter(line, *letter, "");
-        } else if (letter[1] || words[1]) {
-            take_letter(line, *letter, letter[1] ? letter + 1 : words[1]);
-            return letter[1] ? 1 : 2;
-        } else {
-            need_ssh(line, words[0]);
-        }
-    }
-    return 1;
 }

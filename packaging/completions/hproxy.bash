@@ -35,6 +35,8 @@ _hproxy() {
         _filedir
     elif [[ $cur == -* ]] && ((operands <= 1)); then
         mapfile -t COMPREPLY < <(compgen -W "${flags//=/}" -- "$cur")
+    elif [[ $subcommand == help ]]; then
+        mapfile -t COMPREPLY < <(compgen -W "$subcommands" -- "$cur")
     elif ((operands == 0)) && [[ -z $subcommand || $overview =~ $takes_hosts ]]; then
         _known_hosts_real -a -- "$cur"
         ((cword > 1)) || mapfile -t -O ${#COMPREPLY[@]} COMPREPLY < <(compgen -W "$subcommands" -- "$cur")

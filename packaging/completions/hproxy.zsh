@@ -27,6 +27,7 @@ for line in ${(M)${(f)"$($program $words[2] --help)"}:#  -*}; do
     for name in ${(s:, :)names}; do _hproxy_flag ${name%% *} "${(M)${names##*, }:#* *}" $help; done
 done
 [[ $usage != ' '(\[|)HOSTS* ]] || specs+=('1:hosts:_hosts')
+[[ $words[2] != help ]] || specs+=('1: :{_describe command subcommands}')
 shift words
 (( CURRENT-- ))
 _arguments $specs '--help[list these options]' '*:argument:_files'

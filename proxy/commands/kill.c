@@ -10,23 +10,33 @@
 #include "proxy/view/readings.h"
 
 static const struct hp_option options[] = {
-    { .name = "--signal", .value = "SIGNAL", .help = "a name or a number (TERM)", .aliases = "-s" },
+    { .name = "--signal",
+      .value = "SIGNAL",
+      .help = "a name or a number (TERM)",
+      .aliases = "-s",
+      .synonyms = "-n" },
     { .name = "--rank", .value = "N", .help = "only the processes of this rank" },
     { .name = "--hosts", .value = "HOSTS", .help = "only there; by default, in the tree" },
     HP_WAIT_OPTION,
-    /* What people type for kill(1). */
-    { .name = "-HUP", .aliases = "-1" },
-    { .name = "-INT", .aliases = "-2" },
-    { .name = "-QUIT", .aliases = "-3" },
-    { .name = "-ABRT", .aliases = "-6" },
-    { .name = "-KILL", .aliases = "-9" },
-    { .name = "-TERM", .aliases = "-15" },
-    { .name = "-USR1" },
-    { .name = "-USR2" },
-    { .name = "-STOP" },
-    { .name = "-CONT" },
     { 0 },
 };
+
+static const struct hp_foreign_option foreign_options[] = {
+    { "-l -L --list --table", "the shell's `kill -l` lists the signals" },
+    { "-q --queue", "it sends no value with a signal" },
+    { 0 },
+};
+
+/* kill(1)'s -19, -STOP and -sigstop. */
+static size_t take_dashed_signal(struct hp_command_line *line, char **words)
+{
+    const char *signal = hp_after(words[0], "-");
+
+    if (!signal || (!hp_is_number(signal) && hp_signal_number(signal) == 0))
+        return 0;
+    hp_option_set(line, "--signal", signal);
+    return 1;
+}
 
 /* -1 if it is no number up to `most`. */
 static long whole_number(const char *text, long most)
@@ -38,11 +48,12 @@ static long whole_number(const char *text, long most)
 
 static long signal_of(const struct hp_command_line *line)
 {
+    struct hp_strings given = hp_option_values(line, "--signal");
     const char *text = hp_option(line, "--signal");
 
-    for (const struct hp_option *option = options; option->name; option++)
-        if (!option->help && hp_option(line, option->name))
-            text = option->name + 1;
+    if (given.count > 1)
+        hp_fatal("`hproxy kill` sends one signal, but was given %s and %s", given.at[0], given.at[1]);
+    hp_strings_free(&given);
     if (!text)
         return SIGTERM;
     if (hp_signal_number(text) != 0)
@@ -129,8 +140,11 @@ const struct hp_subcommand hp_kill_subcommand = {
     .name = "kill",
     .arguments = "ID...",
     .summary = "signal every process of the commands with these ids",
-    .details = "-9, -KILL, -STOP, -CONT and their like choose the signal too.",
+    .details = "As for kill(1), -9, -STOP, -int and their like choose the signal too.",
     .words = HP_SOME_WORDS,
     .options = options,
+    .foreign_options = foreign_options,
+    .ssh_letters = "o",
+    .take_unusual = take_dashed_signal,
     .main = kill_main,
 };

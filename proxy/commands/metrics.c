@@ -4,6 +4,7 @@
 
 #include "proxy/json.h"
 #include "proxy/options.h"
+#include "proxy/trace/words.h"
 #include "proxy/view/json.h"
 #include "proxy/view/output_file.h"
 #include "proxy/view/rates.h"
@@ -49,7 +50,7 @@ static const struct {
     [FABRIC_RECEIVED] = { "fabric_receive_bytes_total", "Bytes that the RDMA port has received" },
     [FABRIC_SENT] = { "fabric_transmit_bytes_total", "Bytes that the RDMA port has sent" },
     [FABRIC_ERRORS] = { "fabric_errors_total", "The sum of the RDMA port's error counters" },
-    [COMMAND_INFO] = { "command_info", "A running command, with its text" },
+    [COMMAND_INFO] = { "command_info", "A running command, with its program" },
     [COMMAND_AGE] = { "command_age_seconds", "Time since the command began" },
     [COMMAND_PROCESSES] = { "command_processes", "Processes of the command" },
     [COMMAND_CPU] = { "command_cpu_seconds_total",
@@ -160,11 +161,43 @@ static void print_metrics(const struct hp_readings *readings)
     }
 }
 
+/* The caller frees. */
+static char *program_in(const char *command)
+{
+    const char *launched = hp_after(command, "hproxy launch ");
+    struct hp_strings words = { 0 };
+
+    hp_strings_split(&words, launched && *launched != '-' ? launched : command, " ");
+    char *program = words.count > 0 ? hp_program_words(&words, false) : hp_strdup("");
+    hp_strings_free(&words);
+    return program;
+}
+
+static void replace(char **field, char *text)
+{
+    if (*field != protobuf_c_empty_string)
+        free(*field);
+    *field = text;
+}
+
+/* Arguments can hold secrets, and metrics go where other users read them. */
+static void drop_arguments(Hp__Sample *sample)
+{
+    for (size_t i = 0; sample && i < sample->n_commands; i++) {
+        Hp__Sample__Command *command = sample->commands[i];
+        replace(&command->text, program_in(command->text));
+        for (size_t j = 0; j < command->n_processes; j++)
+            replace(&command->processes[j]->command_line, hp_strdup(command->processes[j]->name));
+    }
+}
+
 static int metrics_main(struct hp_command_line *line)
 {
     struct hp_readings readings = hp_readings_take_all(line, HP_WITH_NODES);
 
     hp_rates_derive(&readings, &(struct hp_readings){ 0 });
+    for (size_t i = 0; !hp_option(line, "--command-lines") && i < readings.count; i++)
+        drop_arguments(readings.at[i]->sample);
     hp_output_file_begin(hp_option(line, "--output"));
     if (line->json)
         hp_json_print(hp_readings_json(&readings));
@@ -183,8 +216,10 @@ const struct hp_subcommand hp_metrics_subcommand = {
     .options =
         (const struct hp_option[]){
             { .name = "--output", .value = "FILE", .help = "replace this file in one step", .aliases = "-o" },
+            { .name = "--command-lines", .help = "show whole command lines, not only programs' names" },
             HP_JSON_OPTION,
             HP_WAIT_OPTION,
             { 0 } },
+    .ssh_letters = "lpiJF46Cq",
     .main = metrics_main,
 };

@@ -87,5 +87,12 @@ const struct hp_subcommand hp_ps_subcommand = {
     .summary = "the running commands, and each of their processes",
     .hosts = HP_MAY_HAVE_HOSTS,
     .options = (const struct hp_option[]){ HP_JSON_OPTION, HP_WAIT_OPTION, { 0 } },
+    .foreign_options =
+        (const struct hp_foreign_option[]){
+            { "-a -A -e -f -l -u -x", "it always lists all of your commands in full" },
+            { "-o -p -C", "to choose columns or processes, filter the output of --json" },
+            { 0 },
+        },
+    .ssh_letters = "o",
     .main = ps_main,
 };

@@ -114,5 +114,6 @@ const struct hp_subcommand hp_report_subcommand = {
             HP_JSON_OPTION,
             HP_WAIT_OPTION,
             { 0 } },
+    .ssh_letters = "lpiJF46Cq",
     .main = report_main,
 };

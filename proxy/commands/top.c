@@ -72,5 +72,12 @@ const struct hp_subcommand hp_top_subcommand = {
             { .name = "--json", .help = "a line of JSON for each sample, in place of the screen" },
             HP_WAIT_OPTION,
             { 0 } },
+    .foreign_options =
+        (const struct hp_foreign_option[]){
+            { "-b -n", "for output without a screen, give --json, or use `hproxy ps`" },
+            { "-o", "keys sort the screen, such as c for CPU and m for memory" },
+            { 0 },
+        },
+    .ssh_letters = "o",
     .main = top_main,
 };

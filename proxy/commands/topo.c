@@ -127,5 +127,12 @@ const struct hp_subcommand hp_topo_subcommand = {
     .details = "With any option of placement, it shows where `hproxy launch` would put the ranks.",
     .words = HP_SOME_WORDS, /* The parser would merge the hosts, and forget their slots. */
     .options = (const struct hp_option[]){ HP_PLACE_OPTIONS, HP_JSON_OPTION, { 0 } },
+    .foreign_options =
+        (const struct hp_foreign_option[]){
+            HP_FOREIGN_PLACE_OPTIONS,
+            { "--hosts -H -host -w -f -hostfile -machinefile", "give a list or @FILE as the argument" },
+            { 0 },
+        },
+    .ssh_letters = "lpiJFo46Cq",
     .main = topo,
 };

@@ -33,16 +33,39 @@ struct hp_place_options {
 /* Rows for a subcommand's table. */
 /* clang-format off */
 #define HP_PLACE_OPTIONS                                                                                \
-    { "--ranks", "N", "start N ranks (default: one in each slot)", "-n -np" },                          \
-    { "--ppn", "N", "put N ranks on each host", "-ppn" },                                               \
-    { "--oversubscribe", NULL, "allow more ranks than slots, and let them share CPUs", NULL },          \
-    { "--map-by", "PART", "deal ranks in turn to each hwthread, core, l3, numa, package or node", NULL }, \
-    { "--bind-to", "PART", "bind each rank to its hwthread, core, l3, numa or package, or to none", NULL }, \
-    { "--cpus-per-rank", "N", "give each rank N cores; N threads with hwthread", NULL },                \
-    { "--membind", "POLICY", "keep memory local, interleave it, or keep it on NUMA nodes as in 0-1", NULL }, \
-    { "--rankfile", "FILE", "take each rank's host and CPUs from an Open MPI rankfile", "-rf" },        \
-    { "--physical", NULL, "read numbers as the operating system's, not as hwloc's logical ones", NULL }, \
-    { "--write", "KIND", "only print a rankfile or hostfile for Open MPI, or a machinefile for Hydra", NULL }
+    { .name = "--ranks", .value = "N", .aliases = "-n -np", .synonyms = "--ntasks",                      \
+      .help = "start N ranks (default: one in each slot)" },                                            \
+    { .name = "--ppn", .value = "N", .aliases = "-ppn", .synonyms = "-npernode --ntasks-per-node",      \
+      .help = "put N ranks on each host" },                                                             \
+    { .name = "--oversubscribe", .synonyms = "-O --overcommit",                                         \
+      .help = "allow more ranks than slots, and let them share CPUs" },                                 \
+    { .name = "--map-by", .value = "PART",                                                              \
+      .help = "deal ranks in turn to each hwthread, core, l3, numa, package or node" },                 \
+    { .name = "--bind-to", .value = "PART",                                                             \
+      .help = "bind each rank to its hwthread, core, l3, numa or package, or to none" },                \
+    { .name = "--cpus-per-rank", .value = "N", .synonyms = "-cpus-per-proc",                            \
+      .help = "give each rank N cores; N threads with hwthread" },                                      \
+    { .name = "--membind", .value = "POLICY",                                                           \
+      .help = "keep memory local, interleave it, or keep it on NUMA nodes as in 0-1" },                 \
+    { .name = "--rankfile", .value = "FILE", .aliases = "-rf",                                          \
+      .help = "take each rank's host and CPUs from an Open MPI rankfile" },                             \
+    { .name = "--physical",                                                                             \
+      .help = "read numbers as the operating system's, not as hwloc's logical ones" },                  \
+    { .name = "--write", .value = "KIND",                                                               \
+      .help = "only print a rankfile or hostfile for Open MPI, or a machinefile for Hydra" }
+
+/* Rows for its table of foreign options: mpirun's and srun's for placement. */
+#define HP_FOREIGN_PLACE_OPTIONS                                                                        \
+    { "-c", "give -n for mpirun's number of ranks, or --cpus-per-rank for srun's CPUs" },               \
+    { "--cpus-per-task", "give --cpus-per-rank, which counts cores" },                                  \
+    { "-N --nodes", "give --ppn for mpirun's ranks on each host; for srun's number of hosts, name them" }, \
+    { "-pernode", "give --ppn 1" },                                                                     \
+    { "-m --distribution --rank-by --ppr -bycore -bynode -byslot -npersocket --ntasks-per-socket",      \
+      "--map-by and --ppn say where ranks go" },                                                        \
+    { "--cpu-bind -bind-to-core -bind-to-socket -use-hwthread-cpus --hint",                             \
+      "--bind-to binds ranks to a hwthread, core, l3, numa or package" },                               \
+    { "-cpu-set -cpu-list", "--rankfile gives each rank its CPUs" },                                    \
+    { "--mem-bind", "give --membind" }
 /* clang-format on */
 
 /* Leaves `hosts` to the caller. A mistake is fatal. */

@@ -71,11 +71,11 @@ test_tab_completes_commands_flags_settings_and_hosts() {
     {
         lines "${start_of[$1]}" 'bindkey -e'
         printf 'hproxy %b\001echo >>lines \n' 'stat\t' 'zeb\t' 'run --fail-f\t' 'run --kill-g\t1' \
-            'run --window 3 zeb\t' 'copy n1 some\t' 'status zeb\t'
+            'run --window 3 zeb\t' 'copy n1 some\t' 'status zeb\t' 'run -l bob zeb\t' 'help laun\t'
         echo exit
     } | script -qec "${shell_of[$1]}" /dev/null >screen || true
     expect_equal "lines of $1" "$(printf 'hproxy %s\n' status zebra 'run --fail-fast' 'run --kill-grace 1' \
-        'run --window 3 zebra' 'copy n1 some-file' 'status zeb')" "$(tr '=' ' ' <lines)"
+        'run --window 3 zebra' 'copy n1 some-file' 'status zeb' 'run -l bob zebra' 'help launch')" "$(tr '=' ' ' <lines)"
 }
 variants test_tab_completes_commands_flags_settings_and_hosts bash zsh
 

@@ -123,8 +123,31 @@ test_kill_signals_only_what_it_is_told_to() {
     wait_until states_are sleeping sleeping sleeping stopped
     expect_output '' hproxy kill "${patient[@]}" -s sigcont "$id"
     wait_until states_are sleeping sleeping sleeping sleeping
+    expect_output '' hproxy kill "${patient[@]}" -19 --rank 0 "$id"
+    wait_until states_are stopped sleeping stopped sleeping
+    expect_failure 'one signal, but was given 9 and 15' hproxy kill -9 -15 "$id"
     expect_output '' hproxy kill "${patient[@]}" -9 "$id"
     wait_until running 0 sleep
+}
+
+test_kill_takes_a_signals_name_in_lower_case() {
+    hproxy a exec sleep 600 2>/dev/null &
+    wait_until running 1 sleep
+    expect_output '' hproxy kill "${patient[@]}" -int "$(seen '.[].commands[].id')"
+    capture wait $!
+    expect_status 130
+}
+
+test_metrics_name_programs_but_not_their_arguments() {
+    hproxy a 'TOKEN=secret sleep 600.5' &
+    hproxy b /bin/sleep 600.5 &
+    hproxy launch --hosts c -n 1 sleep 600.5 &
+    wait_until running 3 sleep
+    hproxy metrics "${patient[@]}" -o node.prom
+    hproxy metrics "${patient[@]}" --json >node.json
+    expect_equal programs "$(lines shell-script sleep sleep)" "$(sed -n 's/.*,command="\(.*\)"} 1$/\1/p' node.prom)"
+    expect_equal 'lines with arguments' '' "$(grep -E 'secret|sleep 600' node.prom node.json || true)"
+    expect_match 'when asked' 'command="/bin/sleep 600.5"' "$(hproxy metrics "${patient[@]}" --command-lines)"
 }
 
 test_a_file_that_is_replaced_keeps_its_mode() {
@@ -154,7 +177,7 @@ test_command_lines_stay_text_and_promtool_accepts_the_metrics() {
     expect_equal 'in the table' 2 "$(grep -cF -- "$plain" out)"
 
     echo old >node.prom
-    expect_output '' hproxy metrics "${patient[@]}" -o node.prom
+    expect_output '' hproxy metrics "${patient[@]}" --command-lines -o node.prom
     promtool check metrics <node.prom
     grep -qF ' [31m???\"\\ <script>' node.prom
     grep -qE '^hproxy_rank_stopped\{host="a",id="[0-9]+",pid="[0-9]+",rank="7"\} 0$' node.prom

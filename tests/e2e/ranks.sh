@@ -41,8 +41,8 @@ test_slots_are_cores_unless_given_and_are_not_exceeded_unasked() {
 
 test_options_of_other_launchers_do_not_pass_for_sshs() {
     local option
-    for option in -bind-to -c -env -machinefile -p -x; do
-        expect_failure "$option cannot be used with .hproxy launch" hproxy launch $option true true
+    for option in -c -machinefile -p -x -J; do
+        expect_failure "launch. has no option $option: " hproxy launch $option true true
     done
 }
 
@@ -59,7 +59,7 @@ test_ranks_start_in_the_callers_directory_with_its_path() {
     mkdir -p real/bin && ln -s real link && cd link || exit
     lines '#!/bin/sh' pwd >bin/where && chmod +x bin/where
     PATH=$PWD/bin:$PATH expect_output "$scratch/link" hproxy launch --hosts n1 -n 1 where
-    expect_output "$scratch/real/bin" hproxy launch --hosts n1 -n 1 --cwd bin ./where
+    expect_output "$scratch/link/bin" hproxy launch --hosts n1 -n 1 --cwd bin ./where
     expect_failure 'cannot enter /no/such' launch --cwd /no/such true
 }
 

@@ -62,6 +62,13 @@ test_the_options_of_launchers_parse_as_in_openssh() {
     like_ssh -T -4 -C n1 hostname
 }
 
+test_values_and_repeats_are_read_as_in_openssh() {
+    export LC_A=1 LC_B=2
+    like_ssh -o ConnectTimeout=1m30s n1 hostname
+    like_ssh -F /dev/null -oSendEnv=LC_A -oSendEnv=LC_B -oSendEnv=-LC_A n1 'echo $LC_A,$LC_B'
+    like_ssh -oSetEnv=LC_C=3 -oSetEnv=LC_D=4 n1 'echo $LC_C,$LC_D'
+}
+
 test_options_end_at_the_first_word_of_the_command() {
     start-sshd n1 -p 22 -p 2222
     like_ssh n1 -p 2222 'echo ${SSH_CONNECTION##* }'

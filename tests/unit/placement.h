@@ -1,9 +1,9 @@
 /* Places ranks on machines that the real hwloc makes from synthetic descriptions. */
 #pragma once
 
-#include "proxy/options.h"
 #include "proxy/place/placement.h"
 #include "proxy/place/topology.h"
+#include "proxy/subcommand_form.h"
 #include "system/installation.h"
 #include "tests/unit/file_with.h"
 
@@ -46,16 +46,15 @@ static inline bool place(struct trial *trial, const Hp__Topology *machine, const
 {
     uint8_t *summary = hp_alloc(hp__topology__get_packed_size(machine));
     size_t length = hp__topology__pack(machine, summary);
-    struct hp_strings *words = &trial->line.words;
-    const char *hosts = NULL;
+    struct hp_strings words = { 0 };
 
     trial->line.subcommand = &hp_topo_subcommand;
-    hp_strings_split(words, arguments, " ");
-    for (size_t i = 0, taken; i < words->count; i += HP_MAX(taken, 1))
-        if ((taken = hp_options_take(&trial->line, words->at + i)) == 0)
-            hosts = words->at[i];
+    hp_strings_add(&words, "topo");
+    hp_strings_split(&words, arguments, " ");
+    assert_int_equal(hp_subcommand_form_parse(&trial->line, words.at, &trial->error), 0);
+    hp_strings_free(&words);
     trial->options = hp_place_options_read(&trial->line);
-    trial->options.hosts = hosts;
+    trial->options.hosts = trial->line.words.count > 0 ? trial->line.words.at[0] : NULL;
     trial->options.rankfile = rankfile ? file_with(rankfile, strlen(rankfile)) : NULL;
     bool opened = hp_placement_open(&trial->placement, &trial->options, &trial->error) == 0;
     for (size_t i = 0; trial->placement.needs_topologies && i < trial->placement.hosts.count; i++)

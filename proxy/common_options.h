@@ -1,0 +1,13 @@
+/* The options that every form of the command line takes: the settings, --help and --version. */
+#pragma once
+
+#include "proxy/command_line.h"
+#include "proxy/option_reader.h"
+
+void hp_common_options_add(struct hp_option_reader *reader);
+int hp_common_option_take(struct hp_command_line *line, const struct hp_argument *argument,
+                          struct hp_error *error);
+
+/* Says what is wrong with an option that the reader did not accept. Returns -1. */
+int hp_option_refuse(const struct hp_command_line *line, const struct hp_option_reader *reader,
+                     const struct hp_argument *argument, struct hp_error *error);
