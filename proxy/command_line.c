@@ -38,22 +38,13 @@ bool hp_runs_commands(const struct hp_command_line *line)
            line->action == HP_COPY;
 }
 
-/* Among other words, -h is more likely another tool's option, such as pssh's for a host file. */
-static bool is_lone_h(char **words)
-{
-    return words[1] && strcmp(words[1], "-h") == 0 && !words[2];
-}
-
 int hp_command_line_parse(struct hp_command_line *line, char **argv, struct hp_error *error)
 {
     line->server_alive_interval = line->server_alive_count_max = -1;
-    if ((line->wants_help = is_lone_h(argv)) || hp_scheduler_form_take(line, argv + 1))
+    if (hp_scheduler_form_take(line, argv + 1))
         return 0;
     int name = hp_ssh_form_parse(line, argv, error);
-    if (name < 0)
-        return -1;
-    if (line->subcommand && !(line->wants_help = is_lone_h(argv + name)) &&
-        hp_subcommand_form_parse(line, argv + name, error) < 0)
+    if (name < 0 || (line->subcommand && hp_subcommand_form_parse(line, argv + name, error) < 0))
         return -1;
     if (line->wants_help || line->wants_version)
         return 0;

@@ -34,6 +34,11 @@ int hp_common_option_take(struct hp_command_line *line, const struct hp_argument
     return 0;
 }
 
+bool hp_option_stands_alone(char *const *words, const char *option)
+{
+    return words[1] && strcmp(words[1], option) == 0 && !words[2];
+}
+
 int hp_option_refuse(const struct hp_command_line *line, const struct hp_option_reader *reader,
                      const struct hp_argument *argument, struct hp_error *error)
 {

@@ -20,8 +20,8 @@ static void parse(struct hp_command_line *line, char **argv)
         return;
     const char *meant = hp_mistyped_subcommand(line);
     if (meant)
-        hp_fatal("after the host \"%s\", %s; or did you mean `hproxy %s`?", line->hosts.at[0], error.why,
-                 meant);
+        hp_fatal("there is no command \"%s\"; did you mean `hproxy %s`? For a host of that name, %s",
+                 line->hosts.at[0], meant, error.why);
     hp_fatal("%s", error.why);
 }
 

@@ -140,6 +140,9 @@ int hp_ssh_form_parse(struct hp_command_line *line, char **argv, struct hp_error
 {
     struct hp_option_reader reader = { 0 };
 
+    line->wants_help = hp_option_stands_alone(argv, "-h");
+    if (line->wants_help)
+        return 0;
     add_options(&reader);
     hp_option_reader_start(&reader, argv);
     char **rest = take_options(line, &reader, strcmp(basename(argv[0]), "hproxy") == 0, error);

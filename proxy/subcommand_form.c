@@ -1,5 +1,6 @@
 #include "proxy/subcommand_form.h"
 
+#include <ctype.h>
 #include <string.h>
 
 #include "proxy/common_options.h"
@@ -64,13 +65,14 @@ static int refuse(const struct hp_command_line *line, const struct hp_option_rea
     const char letter[] = { '-', argument->letter, '\0' };
     const struct hp_known_option *option = argument->option;
 
-    if (argument->letter && reads_as_a_word(word))
+    if (argument->letter && argument->kind != HP_OPTION_LACKS_VALUE && reads_as_a_word(word))
         return hp_option_refuse(line, reader, &(struct hp_argument){ .word = word }, error);
     if (option && option->kind == HP_FOREIGN_OPTION)
         return hp_fail(error, HP__CODE__USAGE, "`hproxy %s` has no option %.*s: %s", name,
                        argument->letter ? 2 : (int)strcspn(word, "="), argument->letter ? letter : word,
                        option->meaning);
-    if (!option && argument->letter && argument->letter != ':' && strchr(HP_SSH_LETTERS, argument->letter))
+    if (!option && strcmp(word, letter) == 0 && isalnum((unsigned char)word[1]) &&
+        strchr(HP_SSH_LETTERS, word[1]))
         return hp_fail(error, HP__CODE__USAGE,
                        "`hproxy %s` has no option %s: `hproxy %s --help` lists its own, and ssh's go "
                        "before \"%s\"",
@@ -183,6 +185,10 @@ int hp_subcommand_form_parse(struct hp_command_line *line, char **words, struct 
 {
     struct hp_option_reader reader = { .takes_single_dash = true };
 
+    line->wants_help = hp_option_stands_alone(words, "-h");
+    line->wants_version = hp_option_stands_alone(words, "-V");
+    if (line->wants_help || line->wants_version)
+        return 0;
     add_options(&reader, line->subcommand);
     hp_option_reader_start(&reader, words);
     int result = take_arguments(line, &reader, error);

@@ -66,8 +66,7 @@ static void exclude_hosts(struct hp_command_line *line)
         hp_fatal("--exclude leaves none of the hosts");
 }
 
-/* Only afterwards, when a pipe's writer has had time to write, and the line is the last that the user sees.
- */
+/* After the call, when a pipe's writer has had time to write. */
 static void tell_of_unsent_stdin(const struct hp_command_line *line)
 {
     if (line->hosts.count > 1 && !line->broadcast_stdin && !line->no_stdin && hp_stdin_is_meant_for_us())

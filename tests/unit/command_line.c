@@ -196,6 +196,7 @@ TEST(run_takes_pdshs_and_clushs_words_or_names_its_own)
           "run hosts(n1) words(true) login(-c|aes128-ctr) settings(bootstrap=local|verbose=1)" },
         { "hproxy run -h", "run help" },
         { "hproxy run", "!needs a list of hosts" },
+        { "hproxy run n1 -nvbx", "!-nvbx needs a value" },
         { "hproxy run --cwd= n1 true", "!--cwd needs a value" },
         { "hproxy run --exec=yes n1 true", "!--exec takes no value" },
         { "hproxy run --win 2 n1 true", "!did you mean --window?" },
@@ -275,7 +276,9 @@ TEST(kill_takes_signals_as_kill_does)
         { "hproxy kill -sKILL 7", "kill options(--signal=KILL) words(7)" },
         { "hproxy kill -n 9 7", "kill options(--signal=9) words(7)" },
         { "hproxy kill --rank -1 7", "kill options(--rank=-1) words(7)" },
-        { "hproxy kill -itn 7", "!no option -i" },
+        { "hproxy kill -itn 7", "!no option -itn;" },
+        { "hproxy kill -VTALM 7", "!no option -VTALM;" },
+        { "hproxy kill -V", "kill version" },
         { "hproxy kill -l", "!`kill -l` lists" },
         { 0 },
     };
