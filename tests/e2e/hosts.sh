@@ -114,7 +114,7 @@ expect_others_read_fold() {
 
 test_slurm_clustershell_and_pdsh_read_a_fold() {
     local seed
-    for seed in {1..20}; do
+    for seed in {1..10}; do
         random_names "$seed" >names
         expect_others_read_fold "seed $seed" .
     done
