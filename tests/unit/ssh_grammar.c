@@ -211,6 +211,8 @@ static struct hp_strings restate(const struct hp_command_line *line)
                         hp_format("-oServerAliveInterval=%.0f", hp_seconds(line->server_alive_interval)));
     if (line->server_alive_count_max >= 0)
         hp_strings_take(&arguments, hp_format("-oServerAliveCountMax=%d", line->server_alive_count_max));
+    for (size_t i = 0; i < line->send_env.count; i++) /* Or ssh would do the removing for us. */
+        assert_int_not_equal(*line->send_env.at[i], '-');
     add_quoted(&arguments, "SendEnv", &line->send_env);
     add_quoted(&arguments, "SetEnv", &line->set_env);
     hp_strings_add_all(&arguments, line->ssh_options.at, line->ssh_options.count);
