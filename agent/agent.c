@@ -22,6 +22,7 @@
 #include "agent/link/connection.h"
 #include "agent/link/dial.h"
 #include "agent/link/ports.h"
+#include "agent/link/probe.h"
 #include "agent/link/rdma.h"
 #include "agent/scope.h"
 #include "agent/spawn/process.h"
@@ -65,6 +66,14 @@ void hp_event_want(struct event *event, bool wanted)
 void hp_event_after(struct event *timer, hp_time delay)
 {
     event_add(timer, &(struct timeval){ .tv_sec = delay / HP_SECOND, .tv_usec = delay % HP_SECOND });
+}
+
+void hp_event_at(struct event *timer, hp_time due)
+{
+    hp_time now = hp_clock();
+
+    if (due != HP_NEVER)
+        hp_event_after(timer, HP_MAX(due - now, 0));
 }
 
 void hp_event_free(struct event **event)
@@ -209,6 +218,8 @@ static int serve(int listener, const struct hp_rendezvous *rendezvous)
         .retired = hp_door_retire,
         .dial = hp_dial,
         .listen = hp_ports_open_rdma,
+        .probe = hp_probe_open,
+        .end_probe = hp_probe_close,
         .log_in = hp_log_in,
         .open_channel = hp_open_channel,
         .log_out = hp_log_out,

@@ -26,8 +26,9 @@ void hp_loop_open(void);
 struct event *hp_event_new(int fd, short what, event_callback_fn callback, void *item);
 void hp_event_want(struct event *event, bool wanted); /* Accepts NULL. */
 void hp_event_after(struct event *timer, hp_time delay);
-void hp_event_free(struct event **event);  /* Accepts NULL, and leaves NULL. */
-void hp_event_close(struct event **event); /* The same, and closes its descriptor. */
+void hp_event_at(struct event *timer, hp_time due); /* By hp_clock. Does nothing for HP_NEVER. */
+void hp_event_free(struct event **event);           /* Accepts NULL, and leaves NULL. */
+void hp_event_close(struct event **event);          /* The same, and closes its descriptor. */
 
 /* The next connection, non-blocking, or -1. When descriptors have run out, it is told `apology`, if that is
  * given, and closed: left waiting, it would keep the loop spinning. */

@@ -103,7 +103,9 @@ static void on_frame(void *owner, const struct hp_frame *frame, const Hp__Messag
     } else if (request) {
         serve(visitor, request);
     } else {
-        if (arrival && arrival->inherited)
+        if (kind == HP__MESSAGE__BODY_OBITUARY)
+            hp_node_learn_of_death(hp_agent.node, message->obituary->incarnation);
+        else if (arrival && arrival->inherited)
             hp_arrival_greet(arrival, visitor->link, visitor->connection);
         visitor_free(visitor);
     }

@@ -41,7 +41,9 @@ static void on_check(int fd, short what, void *item)
     HP_EACH (struct leader, leader, &scope.leaders, entry)
         if (!lives(leader->pid))
             leader_free(leader);
-    bool needed = scope.leaders.count > 0 || hp_node_serves_others(hp_agent.node);
+    /* A script's end is no evidence against a caller that outlives it. A scheduler ends the caller too. */
+    bool needed =
+        scope.leaders.count > 0 || hp_node_has_calls(hp_agent.node) || hp_node_serves_others(hp_agent.node);
     if (!needed || (scope.founder != 0 && !lives(scope.founder)))
         hp_node_retire(hp_agent.node, true);
     hp_event_after(scope.checking, CHECK_EVERY);

@@ -14,7 +14,7 @@
 #include "protocol/base/buffer.h"
 #include "protocol/hproxy.pb-c.h"
 
-#define HP_WIRE_VERSION 2
+#define HP_WIRE_VERSION 3
 
 enum {
     HP_FRAME_HEADER = 26,
@@ -38,7 +38,7 @@ enum { HP_OUTPUTS = 2 };
 
 /* Each byte of the control stream is a signal's number, or one of these. */
 enum { HP_CONTROL_STOP = 128, HP_CONTROL_CLOSE_STDOUT, HP_CONTROL_CLOSE_STDERR };
-bool hp_control_ends_command(uint8_t order);
+bool hp_control_ends_command(uint8_t order); /* STOP, or a signal that asks for the same. */
 
 struct hp_frame {
     enum hp_frame_type type;

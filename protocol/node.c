@@ -105,6 +105,17 @@ hp_time hp_node_run(struct hp_node *node)
     return hp_timers_next(&node->timers) - node->timers.now;
 }
 
+uint64_t hp_node_incarnation(const struct hp_node *node)
+{
+    return node->incarnation;
+}
+
+void hp_node_learn_of_death(struct hp_node *node, uint64_t incarnation)
+{
+    HP_EACH (struct hp_seat, seat, &node->seats, entry)
+        seat->origin_has_died |= seat->origin == incarnation;
+}
+
 void hp_node_retire(struct hp_node *node, bool force)
 {
     if (node->retired && (node->forced || !force))
@@ -117,6 +128,11 @@ void hp_node_retire(struct hp_node *node, bool force)
     HP_EACH (struct hp_seat, seat, &node->seats, entry)
         hp_seat_retire(seat);
     hp_origin_retire(node->origin);
+}
+
+bool hp_node_has_calls(const struct hp_node *node)
+{
+    return hp_origin_has_calls(node->origin);
 }
 
 bool hp_node_is_retired(const struct hp_node *node)

@@ -25,6 +25,10 @@ struct hp_io {
     /* Opens RDMA CM ports, if it has none. The caller frees the answer. */
     Hp__RdmaPorts *(*listen)(void *context, const Hp__Listen *listen);
 
+    /* Begins to connect to ADDRESS:PORT. Returns a probe, or NULL if this host lacks the means to try. */
+    void *(*probe)(void *context, const char *address);
+    bool (*end_probe)(void *probe); /* Returns whether the kernel there has answered. */
+
     /* Returns a session, which reports through hp_downlink_*, or NULL with `error` filled in. */
     void *(*log_in)(void *context, struct hp_downlink *downlink, const Hp__Login *login,
                     struct hp_error *error);
@@ -47,9 +51,14 @@ void hp_node_set_time(struct hp_node *node, hp_time clock);
 hp_time hp_node_now(const struct hp_node *node); /* For links: the clock, less the time spent stopped. */
 hp_time hp_node_run(struct hp_node *node);       /* Returns how soon to run again. */
 
+uint64_t hp_node_incarnation(const struct hp_node *node);
+/* That agent has ended, so the commands that it started here as their origin are to end too. */
+void hp_node_learn_of_death(struct hp_node *node, uint64_t incarnation);
+
 /* Takes no new commands. With `force`, ends the running ones too. */
 void hp_node_retire(struct hp_node *node, bool force);
 bool hp_node_serves_others(const struct hp_node *node); /* It is in another's tree, or about to be. */
+bool hp_node_has_calls(const struct hp_node *node);
 bool hp_node_is_retired(const struct hp_node *node);
 bool hp_node_is_done(const struct hp_node *node);
 
@@ -65,8 +74,11 @@ void hp_ticket_logged_out(struct hp_ticket *ticket);
 struct hp_ticket *hp_ticket_find(const struct hp_node *node, uint64_t id);
 Hp__Contact hp_ticket_contact(struct hp_ticket *ticket); /* Borrows the secret, and has no addresses yet. */
 
+/* What lies between us and the dialler. Only on plain TCP is a link closed by the dialler's own kernel. */
+enum hp_medium { HP_PLAIN_TCP, HP_SSH_CHANNEL, HP_OTHER_MEDIUM /* RDMA, NAT or a proxy */ };
+
 /* A link to be carried to a peer that has proved the ticket's secret. */
-struct hp_link *hp_ticket_admit(struct hp_ticket *ticket, bool over_ssh);
+struct hp_link *hp_ticket_admit(struct hp_ticket *ticket, enum hp_medium medium);
 
 /* ---- What a session reports */
 
@@ -78,7 +90,7 @@ void hp_downlink_ended(struct hp_downlink *downlink, const struct hp_error *erro
 
 void hp_command_refused(struct hp_command *command, const struct hp_error *error); /* Calls release. */
 void hp_command_started(struct hp_command *command);
-void hp_command_measured(struct hp_command *command, const Hp__Usage *usage, bool out_of_memory);
+void hp_command_measured(struct hp_command *command, const Hp__Fate *fate);
 void hp_command_exited(struct hp_command *command, uint32_t status, uint32_t signal);
 /* Its status will not count. */
 void hp_command_failed(struct hp_command *command, const struct hp_error *error);

@@ -6,6 +6,10 @@
 #include "protocol/node.h"
 #include "protocol/trace/recorder.h"
 
+#define HP_PROBE_LASTS (4 * HP_SECOND) /* TCP sends its first packet three times in that. */
+/* Where no command is at stake, a member and its origin give up on each other after this much silence. */
+#define HP_IDLE_SILENCE_LIMIT (300 * HP_SECOND)
+
 struct hp_node {
     struct hp_io io;
     char *host;

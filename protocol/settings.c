@@ -129,11 +129,12 @@ hp_time hp_duration_parse(const char *text)
 
 static const char *parse_time(const struct hp_setting *setting, const char *text, void *value)
 {
-    hp_time time = hp_duration_parse(text);
+    bool unset = !*text && !*setting->fallback;
+    hp_time time = unset ? 0 : hp_duration_parse(text);
 
     if (time < 0)
         return "a time such as 30, 1.5s, 200ms, 5m or 12h";
-    if (time < setting->least)
+    if (time < setting->least && !unset)
         return setting->least > HP_SECOND ? "a time of at least 2s" : "a time above zero";
     *(hp_time *)value = time;
     return NULL;
@@ -171,9 +172,11 @@ const struct hp_setting hp_setting_table[] = {
       "time for which a login starts commands" },
     { "suspect-after", "3s", parse_time, FIELD(suspect_after), 2 * HP_SECOND, 0,
       "silence until a host is named and routed around" },
-    { "lost-after", "300s", parse_time, FIELD(lost_after), 2 * HP_SECOND, 0,
-      "time cut off until a host's commands are ended" },
-    { "kill-grace", "3s", parse_time, FIELD(kill_grace), 0, 0, "time from TERM to KILL" },
+    { "isolated-after", "300s", parse_time, FIELD(isolated_after), 2 * HP_SECOND, 0,
+      "time until a host that the job's others cannot reach is lost" },
+    { "lost-after", "", parse_time, FIELD(lost_after), 2 * HP_SECOND, 0,
+      "if set, time until any host that is cut off is lost" },
+    { "kill-grace", "30s", parse_time, FIELD(kill_grace), 0, 0, "time from TERM to KILL" },
     { "timeout", "0", parse_time, FIELD(timeout), 0, ONE_CALL, "time limit for the command; 0 for none" },
     { "verbose", "0", parse_levels, FIELD(verbose), 0, ONE_CALL,
       "1 to 3, as -v to -vvv; or such as ssh=3,tree=1" },
@@ -226,6 +229,16 @@ int hp_settings_parse(struct hp_settings *settings, char *const *assignments, si
 bool hp_settings_allow_ssh(const struct hp_settings *settings)
 {
     return settings->bootstrap == HP_BOOTSTRAP_SSH || settings->bootstrap == HP_BOOTSTRAP_SLURM;
+}
+
+hp_time hp_settings_silence_limit(const struct hp_settings *settings)
+{
+    return settings->lost_after > 0 ? settings->lost_after : HP_SSH_GIVES_UP_AFTER;
+}
+
+hp_time hp_settings_time_to_stop(const struct hp_settings *settings)
+{
+    return settings->kill_grace + HP_ORDER_CONFIRMED_WITHIN;
 }
 
 bool hp_assignment_has(const char *assignment, unsigned flag)

@@ -5,6 +5,11 @@
 #include "protocol/error.h"
 #include "protocol/transport.h"
 
+/* When Linux's TCP keepalive, on which ssh and sshd rely, gives up on a silent peer. */
+#define HP_SSH_GIVES_UP_AFTER ((7200 + 9 * 75) * HP_SECOND)
+/* Long enough to route around a relay that has just failed. */
+#define HP_ORDER_CONFIRMED_WITHIN (6 * HP_SECOND)
+
 enum hp_bootstrap { HP_BOOTSTRAP_SSH, HP_BOOTSTRAP_SLURM, HP_BOOTSTRAP_COMMAND, HP_BOOTSTRAP_LOCAL };
 
 struct hp_port_range {
@@ -27,7 +32,8 @@ struct hp_settings {
     const char *log_file;
     bool syslog;
     hp_time connect_timeout, start_timeout, idle_timeout, login_lifetime;
-    hp_time suspect_after, lost_after, kill_grace, timeout;
+    hp_time suspect_after, isolated_after, kill_grace;
+    hp_time lost_after, timeout; /* 0 if not set. */
 };
 
 enum {
@@ -58,6 +64,10 @@ int hp_settings_set(struct hp_settings *settings, const struct hp_setting *setti
 int hp_settings_parse(struct hp_settings *settings, char *const *assignments, size_t count,
                       struct hp_error *error);
 bool hp_settings_allow_ssh(const struct hp_settings *settings); /* As the way in, or behind Slurm. */
+/* For how long silence alone is waited out. */
+hp_time hp_settings_silence_limit(const struct hp_settings *settings);
+/* From an order to stop until a host that is in reach has confirmed it. */
+hp_time hp_settings_time_to_stop(const struct hp_settings *settings);
 bool hp_assignment_has(const char *assignment, unsigned flag);
 
 hp_time hp_duration_parse(const char *text); /* Such as 30, 1.5s or 5m; -1 for anything else. */

@@ -42,5 +42,6 @@ int hp_call(const struct hp_command_line *line, const struct hp_listener *listen
 void hp_call_send(struct hp_call *call, const void *bytes, size_t length);
 void hp_call_end_input(struct hp_call *call);
 
-void hp_call_signal(struct hp_call *call, int signal); /* To every command. TERM and its like end them. */
+void hp_call_signal(struct hp_call *call, int signal); /* Only passes it on, to every command. */
+void hp_call_stop(struct hp_call *call);               /* TERM, and KILL after kill-grace. */
 void hp_call_leave(struct hp_call *call);              /* At once. The agents end the commands. */

@@ -122,6 +122,7 @@ void hp_display_result(struct hp_display *display, size_t host, const Hp__Result
     if (host < hosts->count) {
         end_output(display, host, status, result);
         display->hosts[host].finished = true;
+        display->hosts[host].killed = result->killed;
         display->finished++;
     }
     if (result->busy)
@@ -213,6 +214,17 @@ static void tell_group(size_t first, const char *folded, size_t count, void *con
         hp_trouble_tell(display->troubles > 1 ? "  " : "", folded, display->hosts[first].trouble);
 }
 
+static void tell_killed(const struct hp_display *display)
+{
+    const struct hp_command_line *line = display->line;
+    struct hp_strings killed = { 0 };
+
+    for (size_t i = 0; i < line->hosts.count; i++)
+        if (display->hosts[i].killed)
+            hp_strings_add(&killed, line->hosts.at[i]);
+    hp_trouble_tell_killed(&killed, line->config.settings.kill_grace);
+}
+
 void hp_display_end(struct hp_display *display)
 {
     const struct hp_command_line *line = display->line;
@@ -222,6 +234,7 @@ void hp_display_end(struct hp_display *display)
         hp_json_end();
     for (enum hp_stream stream = HP_STDOUT; line->gather && stream <= HP_STDERR; stream++)
         hp_groups_show(&line->hosts, compare_output, print_group, &(struct gathering){ display, stream });
+    tell_killed(display);
     if (display->troubles > 1 && line->hosts.count > 1)
         hp_say("%zu of %zu hosts did not succeed:", display->troubles, line->hosts.count);
     if (display->troubles > 1 || display->troubles > display->troubles_told)

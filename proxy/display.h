@@ -13,7 +13,7 @@ struct hp_display {
     struct hp_shown_host {
         struct hp_spool kept[HP_OUTPUTS]; /* An unfinished line; or all, for -b and --json. */
         Hp__Result *trouble;              /* Its result, unless that was success. */
-        bool finished;
+        bool finished, killed;
     } * hosts;
     size_t finished, troubles, troubles_told;
     int status;      /* The largest so far. */

@@ -124,6 +124,7 @@ void hp_request_send(const struct hp_command_line *line, const struct hp_rendezv
     const struct hp_settings *settings = &line->config.settings;
     struct hp_strings assignments = hp_config_assignments(&line->config), set_env = { 0 };
     Hp__Request request = HP__REQUEST__INIT;
+    Hp__Keepalive keepalive = HP__KEEPALIVE__INIT;
     struct hp_traits traits;
 
     hp_strings_add_all(&set_env, line->set_env.at, line->set_env.count);
@@ -142,6 +143,9 @@ void hp_request_send(const struct hp_command_line *line, const struct hp_rendezv
     else if (request.job_leader) /* Usually the job's script. */
         hp_traits_read_cpus(&traits, (pid_t)request.job_leader);
     ask_for_records(&request, line);
+    keepalive.interval = line->server_alive_interval;
+    keepalive.count_max = line->server_alive_count_max;
+    request.keepalive = &keepalive;
     request.at_once = line->window;
     request.patience = line->patience;
     request.fail_fast = line->fail_fast;

@@ -7,13 +7,18 @@
 
 #include "proxy/fatal.h"
 
-static bool taken_over, unblocked;
+static bool wants_stop, taken_over, unblocked;
 static int fd = -1;
 static sigset_t watched, mask_before;
 
+void hp_signals_want_stop(void)
+{
+    wants_stop = true;
+}
+
 int hp_signals_take_over(void)
 {
-    static const int numbers[] = { SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2 };
+    static const int numbers[] = { SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2, SIGTSTP };
     struct sigaction action;
 
     if (unblocked)
@@ -24,7 +29,8 @@ int hp_signals_take_over(void)
     taken_over = true;
     sigemptyset(&watched);
     for (size_t i = 0; i < HP_COUNT(numbers); i++)
-        if (sigaction(numbers[i], NULL, &action) == 0 && action.sa_handler != SIG_IGN)
+        if ((numbers[i] != SIGTSTP || wants_stop) && sigaction(numbers[i], NULL, &action) == 0 &&
+            action.sa_handler != SIG_IGN)
             sigaddset(&watched, numbers[i]);
     fd = signalfd(-1, &watched, SFD_CLOEXEC);
     if (fd < 0)
@@ -49,6 +55,17 @@ int hp_signals_read(void)
     struct signalfd_siginfo signal;
 
     return read(fd, &signal, sizeof signal) == sizeof signal ? (int)signal.ssi_signo : 0;
+}
+
+void hp_signals_stop(void)
+{
+    sigset_t stop;
+
+    sigemptyset(&stop);
+    sigaddset(&stop, SIGTSTP);
+    raise(SIGTSTP);
+    sigprocmask(SIG_UNBLOCK, &stop, NULL);
+    sigprocmask(SIG_BLOCK, &stop, NULL);
 }
 
 void hp_signals_unblock(void)

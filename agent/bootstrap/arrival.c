@@ -6,6 +6,7 @@
 #include <sys/socket.h>
 
 #include "agent/agent.h"
+#include "agent/link/interfaces.h"
 #include "agent/link/ports.h"
 #include "agent/link/tls.h"
 #include "agent/spawn/pool.h"
@@ -30,7 +31,7 @@ static void on_handshake(void *item, struct hp_connection *connection, const str
     struct hp_ticket *ticket = error ? NULL : hp_ticket_find(hp_agent.node, channel->key.ticket);
 
     if (ticket)
-        hp_connection_carry(connection, hp_ticket_admit(ticket, true));
+        hp_connection_carry(connection, hp_ticket_admit(ticket, HP_SSH_CHANNEL));
     else
         hp_connection_free(connection);
 }
@@ -43,6 +44,19 @@ static void send_greeting(struct hp_link *link, Hp__Contact *contact, const stru
     greeting.contact = contact;
     greeting.failure = contact ? NULL : &failure;
     hp_link_send_message(link, 0, HP_MESSAGE(GREETING, greeting, &greeting));
+}
+
+/* NULL for a login that came by no network, or through a tunnel to loopback. The caller frees. */
+static char *address_of_sshd(const char *ssh_connection)
+{
+    struct hp_strings words = { 0 };
+    char *address = NULL;
+
+    hp_strings_split(&words, ssh_connection, " ");
+    if (words.count == 4 && !hp_matches_any("127.*,::1", words.at[2]))
+        address = hp_address_format(words.at[2], (uint16_t)strtoul(words.at[3], NULL, 10));
+    hp_strings_free(&words);
+    return address;
 }
 
 void hp_arrival_greet(const Hp__Arrival *arrival, struct hp_link *link, struct hp_connection *connection)
@@ -66,11 +80,13 @@ void hp_arrival_greet(const Hp__Arrival *arrival, struct hp_link *link, struct h
     Hp__Contact contact = hp_ticket_contact(channel->ticket);
     contact.addresses = addresses.at;
     contact.n_addresses = addresses.count;
+    contact.sshd = address_of_sshd(arrival->connection);
     contact.rdma = hp_ports_offer_rdma(&settings);
     hp_connection_pass(connection, (struct hp_fds){ .at = { pair[1] }, .count = 1 });
     send_greeting(link, &contact, &error);
     hp_connection_flush(connection);
     hp_strings_free(&addresses);
+    free(contact.sshd);
     hp_message_free(contact.rdma);
 
     hp_shepherds_warm_up();

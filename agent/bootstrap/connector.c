@@ -3,12 +3,10 @@
 #include <errno.h>
 #include <fnmatch.h>
 #include <pwd.h>
-#include <signal.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/prctl.h>
 #include <unistd.h>
 
 #include "agent/bootstrap/askpass.h"
@@ -178,15 +176,14 @@ static void withhold_sent_variables(const Hp__Login *order, const Hp__Profile *p
     }
 }
 
-/* ssh's own ConnectTimeout may lengthen our default. A login that is meant to be brief stays so. */
+/* ssh's own ConnectTimeout replaces our default. A login that is meant to be brief stays so. */
 static hp_time choose_connect_timeout(const Hp__Login *order, const struct hp_settings *settings,
-                                      const struct hp_ssh_config *config)
+                                      const Hp__Profile *profile)
 {
     Hp__Progress progress = HP__PROGRESS__INIT;
 
-    progress.connect_timeout = strtol(hp_ssh_value(config, "connecttimeout"), NULL, 10) * HP_SECOND;
-    if (progress.connect_timeout <= order->connect_timeout ||
-        order->connect_timeout < settings->connect_timeout ||
+    progress.connect_timeout = profile->connect_timeout;
+    if (progress.connect_timeout <= 0 || order->connect_timeout < settings->connect_timeout ||
         hp_variable(order->settings, order->n_settings, "connect-timeout"))
         return order->connect_timeout;
     report(&progress);
@@ -232,7 +229,7 @@ static _Noreturn void log_in_by_ssh(const Hp__Login *order, const struct hp_sett
     report_facts(&profile, is_own_name(hp_ssh_value(&config, "hostname")) && is_plain(&config));
 
     char *command = remote_command(order);
-    hp_time connect_timeout = choose_connect_timeout(order, settings, &config);
+    hp_time connect_timeout = choose_connect_timeout(order, settings, &profile);
     try_persistent_agent(&config, command, order->connect_timeout);
     hp_progress(HP__PHASE__IN_LOGIN, "logging in with the system's ssh: %s",
                 may_use_libssh2 ? hp_libssh2_login(&config, command)
@@ -276,7 +273,6 @@ void hp_connector_main(const Hp__Login *order, bool may_use_libssh2)
     struct hp_settings settings;
     struct hp_error error = { 0 };
 
-    prctl(PR_SET_PDEATHSIG, SIGTERM);
     clearenv();
     for (size_t i = 0; i < order->n_environment; i++)
         putenv(order->environment[i]);

@@ -1,11 +1,12 @@
 #include "agent/bootstrap/greeting.h"
 
+#include <inttypes.h>
 #include <openssl/crypto.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "protocol/base/memory.h"
+#include "protocol/base/text.h"
 
 #define MARKER "hproxy-agent-greets:"
 #define HEX_DIGITS "0123456789abcdef"
@@ -66,4 +67,22 @@ void hp_greeting_blank(struct hp_buffer *received)
         at += strlen(MARKER);
         memset(at, ' ', strspn(at, HEX_DIGITS));
     }
+}
+
+char *hp_obituary_line(uint64_t incarnation)
+{
+    return hp_format(HP_OBITUARY_MARKER "%016" PRIx64 "\n", incarnation);
+}
+
+bool hp_obituary_read(struct hp_obituary_reader *reader, const uint8_t *bytes, size_t length,
+                      uint64_t *incarnation)
+{
+    size_t fresh = HP_MIN(length, HP_OBITUARY_SIZE), kept = HP_OBITUARY_SIZE - fresh;
+
+    memmove(reader->last, reader->last + fresh, kept);
+    memcpy(reader->last + kept, bytes + length - fresh, fresh);
+    const char *digits = hp_after(reader->last, HP_OBITUARY_MARKER);
+    if (digits)
+        *incarnation = strtoull(digits, NULL, 16);
+    return digits != NULL;
 }

@@ -1,4 +1,4 @@
-/* What is said on a login's channel before TLS begins.
+/* What is said on a login's channel outside TLS.
  *
  * The far end prints a marker and its Greeting in hex, as one line: rc files print too. The near end sends
  * one line, which an agent skips and a shell would run. So an rc file that execs a shell shows up at once. */
@@ -17,3 +17,16 @@ Hp__Greeting *hp_greeting_find(struct hp_buffer *received);
 
 /* Makes `received` fit to be quoted: a greeting that is cut short, or on stderr, still holds its secret. */
 void hp_greeting_blank(struct hp_buffer *received);
+
+/* The near end's last words, from the watchdog of an agent that has ended. They may follow half a record. */
+#define HP_OBITUARY_MARKER "hproxy-agent-has-ended:"
+enum { HP_OBITUARY_SIZE = sizeof HP_OBITUARY_MARKER - 1 + 16 + 1 };
+char *hp_obituary_line(uint64_t incarnation); /* The caller frees. */
+
+/* Follows a stream. Starts zeroed. */
+struct hp_obituary_reader {
+    char last[HP_OBITUARY_SIZE + 1];
+};
+/* Returns whether the stream now ends with an obituary, and then sets `incarnation`. */
+bool hp_obituary_read(struct hp_obituary_reader *reader, const uint8_t *bytes, size_t length,
+                      uint64_t *incarnation);

@@ -12,6 +12,7 @@
 #include "agent/bootstrap/greeting.h"
 #include "agent/bootstrap/home.h"
 #include "agent/bootstrap/step.h"
+#include "agent/bootstrap/watchdog.h"
 #include "agent/child.h"
 #include "agent/link/dial.h"
 #include "agent/link/tls.h"
@@ -31,7 +32,8 @@ struct login {
     pid_t connector;              /* 0 once it has ended. */
     struct event *sockets[SOCKETS], *timer;
     struct hp_buffer output, errors, progress;
-    hp_time connect_timeout;
+    hp_time connect_timeout;     /* The one that `timer` keeps. */
+    hp_time ssh_connect_timeout; /* ssh's own, which does not count the resolver's time; or 0. */
     Hp__Phase phase;
     struct hp_error failure;
     Hp__Progress *facts; /* The one with the profile. */
@@ -72,6 +74,8 @@ void hp_log_out(void *item)
     struct login *login = item;
 
     login->downlink = NULL;
+    if (login->sockets[CHANNEL])
+        shutdown(event_get_fd(login->sockets[CHANNEL]), SHUT_RDWR);
     for (size_t i = 0; i < SOCKETS; i++)
         hp_event_close(&login->sockets[i]);
     if (login->connector == 0)
@@ -101,6 +105,16 @@ static bool is_connecting(Hp__Phase phase)
     return phase == HP__PHASE__IN_RESOLVE || phase == HP__PHASE__IN_CONNECT;
 }
 
+static void set_timer(struct login *login, Hp__Phase phase)
+{
+    bool sshs_time_begins = phase == HP__PHASE__IN_CONNECT && login->ssh_connect_timeout > 0;
+
+    login->connect_timeout = sshs_time_begins ? login->ssh_connect_timeout
+                                              : HP_MAX(login->connect_timeout, login->ssh_connect_timeout);
+    if (sshs_time_begins || !event_pending(login->timer, EV_TIMEOUT, NULL))
+        hp_event_after(login->timer, login->connect_timeout);
+}
+
 static void take_progress(void *context, const struct hp_frame *frame, const Hp__Message *message)
 {
     struct login *login = context;
@@ -114,10 +128,9 @@ static void take_progress(void *context, const struct hp_frame *frame, const Hp_
     if (progress->keys_refused)
         libssh2_rests_until = hp_clock() + REFUSAL_COUNTS_FOR;
     if (progress->connect_timeout > 0)
-        login->connect_timeout = progress->connect_timeout;
-    if (progress->connect_timeout > 0 ||
-        (is_connecting(progress->phase) && !event_pending(login->timer, EV_TIMEOUT, NULL)))
-        hp_event_after(login->timer, login->connect_timeout);
+        login->ssh_connect_timeout = progress->connect_timeout;
+    if (is_connecting(progress->phase))
+        set_timer(login, progress->phase);
     if (progress->phase != HP__PHASE__IN_WAIT)
         login->phase = progress->phase;
     if (progress->failure)
@@ -158,6 +171,8 @@ static void answer(struct login *login)
         memcpy(token.bytes, facts->home_token.data, sizeof token.bytes);
         answer.shares_home = hp_token_verify(&token, greeting->contact->secret, greeting->home_proof);
     }
+    if (greeting && login->sockets[CHANNEL])
+        hp_watchdog_add(event_get_fd(login->sockets[CHANNEL]));
     hp_downlink_answered(login->downlink, &answer);
 }
 

@@ -39,19 +39,18 @@ static int find_agent(struct hp_rendezvous *rendezvous, pid_t pid, struct hp_err
 }
 
 /* Returns the agent's greeting, with the channel's socket in `channel`; or NULL. */
-static Hp__Greeting *arrive(Hp__Arrival *arrival, const struct hp_settings *settings, pid_t pid, int *channel,
-                            struct hp_error *error)
+static Hp__Greeting *arrive(Hp__Arrival *arrival, const struct hp_settings *settings, pid_t pid,
+                            struct hp_rendezvous *rendezvous, int *channel, struct hp_error *error)
 {
-    struct hp_rendezvous rendezvous;
     Hp__Greeting *greeting = NULL;
 
     for (int tries = 0; !greeting && error->code == HP__CODE__NONE; tries++) {
         if (tries == MOST_TRIES)
             hp_fail(error, HP__CODE__LOCAL, "each agent there ends as soon as it has started");
         if (error->code != HP__CODE__NONE ||
-            hp_rendezvous_open(&rendezvous, settings->runtime_dir, settings->job, error) < 0)
+            hp_rendezvous_open(rendezvous, settings->runtime_dir, settings->job, error) < 0)
             break;
-        struct hp_talk agent = { .fd = find_agent(&rendezvous, pid, error) };
+        struct hp_talk agent = { .fd = find_agent(rendezvous, pid, error) };
         hp_talk_send(agent.fd, HP_MESSAGE(ARRIVAL, arrival, arrival));
         Hp__Message *reply = hp_talk_receive_message(&agent, true);
         if (reply && reply->body_case == HP__MESSAGE__BODY_GREETING)
@@ -85,12 +84,13 @@ static int print_greeting(Hp__Greeting greeting, const char *connection, hp_gree
     return result;
 }
 
-/* Each side always reads, so waiting in a write cannot deadlock. */
-static void bridge(int channel)
+/* Returns true if it ends with an obituary. Each side always reads, so waiting in a write cannot deadlock. */
+static bool bridge(int channel, Hp__Obituary *obituary)
 {
     static uint8_t bytes[HP_CHUNK];
     struct pollfd from[] = { { .fd = STDIN_FILENO, .events = POLLIN }, { .fd = channel, .events = POLLIN } };
     const int to[] = { channel, STDOUT_FILENO };
+    struct hp_obituary_reader reader = { 0 };
     bool tls_began = false;
 
     while (poll(from, HP_COUNT(from), -1) > 0 || errno == EINTR) {
@@ -99,13 +99,28 @@ static void bridge(int channel)
             if (got < 0 && (!from[i].revents || errno == EAGAIN))
                 continue;
             if (got <= 0)
-                return;
+                return false;
+            if (from[i].fd == STDIN_FILENO &&
+                hp_obituary_read(&reader, bytes, (size_t)got, &obituary->incarnation))
+                return true;
             const uint8_t *start = tls_began ? bytes : memchr(bytes, TLS_HANDSHAKE_RECORD, (size_t)got);
             tls_began = start != NULL;
             if (start && hp_write_all(to[i], start, (size_t)(bytes + got - start)) < 0)
-                return;
+                return false;
         }
     }
+    return false;
+}
+
+static void carry(int channel, struct hp_rendezvous *rendezvous, pid_t pid)
+{
+    Hp__Obituary obituary = HP__OBITUARY__INIT;
+
+    if (!bridge(channel, &obituary))
+        return;
+    int agent = find_agent(rendezvous, pid, &(struct hp_error){ 0 });
+    hp_talk_send(agent, HP_MESSAGE(OBITUARY, obituary, &obituary));
+    hp_close(&agent);
 }
 
 static bool caller_has_gone(void)
@@ -117,6 +132,7 @@ static void serve_login(pid_t pid, const struct hp_strings *assignments, hp_gree
 {
     struct hp_error error = { 0 };
     struct hp_settings settings;
+    struct hp_rendezvous rendezvous;
     struct hp_traits traits;
     Hp__Arrival arrival = HP__ARRIVAL__INIT;
     int channel = -1;
@@ -134,16 +150,16 @@ static void serve_login(pid_t pid, const struct hp_strings *assignments, hp_gree
     arrival.resume = pid != 0;
     arrival.program = hp_program_path(0);
     arrival.program_stamp = hp_stamp_file(0, "/proc/self/exe");
-    Hp__Greeting *greeting = arrive(&arrival, &settings, pid, &channel, &error);
+    Hp__Greeting *greeting = arrive(&arrival, &settings, pid, &rendezvous, &channel, &error);
 
     Hp__Greeting apology = HP__GREETING__INIT;
     if (error.code == HP__CODE__LOCAL)
         error.code = HP__CODE__NO_AGENT;
     Hp__Failure failure = hp_error_pack(&error);
     apology.failure = &failure;
-    if (print_greeting(greeting ? *greeting : apology, connection, print) == 0 && channel >= 0 &&
-        chdir("/") == 0)
-        bridge(channel);
+    if (print_greeting(greeting ? *greeting : apology, connection, print) == 0 && greeting &&
+        greeting->contact && channel >= 0 && chdir("/") == 0)
+        carry(channel, &rendezvous, (pid_t)greeting->contact->pid);
     hp_message_free(greeting);
     hp_message_free(arrival.inherited);
     free(arrival.program);

@@ -6,6 +6,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "protocol/frame.h"
 #include "system/os.h"
 #include "system/spawn.h"
 
@@ -109,8 +110,13 @@ Hp__Profile hp_ssh_profile(const struct hp_ssh_config *config)
         { "forkafterauthentication", HP__EXTRA__EXTRA_SESSION_TYPE },
     };
     struct hp_strings send_env = hp_ssh_values(config, "sendenv"), set_env = hp_ssh_values(config, "setenv");
+    Hp__Keepalive keepalive = HP__KEEPALIVE__INIT;
     Hp__Profile profile = HP__PROFILE__INIT;
 
+    profile.connect_timeout = strtol(hp_ssh_value(config, "connecttimeout"), NULL, 10) * HP_SECOND;
+    keepalive.interval = strtol(hp_ssh_value(config, "serveraliveinterval"), NULL, 10) * HP_SECOND;
+    keepalive.count_max = (int32_t)strtol(hp_ssh_value(config, "serveralivecountmax"), NULL, 10);
+    profile.keepalive = hp_message_copy(&keepalive);
     profile.send_env = send_env.at;
     profile.n_send_env = send_env.count;
     profile.set_env = set_env.at;

@@ -71,5 +71,6 @@ void hp_pmi_port_close(struct hp_local_rank *rank)
 {
     if (hp_channel_read(&rank->pmi_channel))
         serve(rank);
+    rank->pmi_waits = false;
     hp_channel_close(&rank->pmi_channel);
 }

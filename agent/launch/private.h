@@ -14,6 +14,7 @@
 
 struct hp_local_rank {
     uint64_t pid; /* 0 unless it is running. */
+    pid_t group;  /* Its first pid, which its process group keeps. */
     uint32_t number;
     size_t local;
     struct hp_pmi pmi;
@@ -32,8 +33,9 @@ extern struct hp_crew {
     struct hp_local_rank *ranks;
     size_t count, running;
     struct hp_space *space;
-    bool stopping; /* Whatever the ranks die of from now on is no news. */
-    int status;    /* The largest of theirs. */
+    bool stopping;   /* Whatever the ranks die of from now on is no news. */
+    int interrupted; /* The latest signal passed on that asks them to end, or 0. */
+    int status;      /* The largest of theirs. */
 } hp_crew;
 
 /* task.c */
@@ -53,6 +55,7 @@ char **hp_environment_of(const struct hp_local_rank *rank); /* Valid until the n
 void hp_ranks_start(void);
 void hp_ranks_reap(void);
 void hp_ranks_signal(int signal);
+bool hp_ranks_have_group(pid_t group, const void *context);
 
 /* input.c: rank 0's stdin */
 void hp_input_open(int fd);

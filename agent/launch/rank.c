@@ -13,6 +13,7 @@
 #include "agent/place/binding.h"
 #include "agent/spawn/executable.h"
 #include "agent/spawn/oom.h"
+#include "agent/spawn/sweep.h"
 #include "agent/task.h"
 #include "protocol/base/index.h"
 #include "system/os.h"
@@ -102,6 +103,7 @@ static void spawn(struct hp_local_rank *rank, const struct connection *connectio
     } else {
         warn_once(&birth.warning);
         rank->pid = (uint64_t)pid;
+        rank->group = pid;
         hp_index_add(&by_pid, &rank->pid);
         hp_crew.running++;
     }
@@ -146,8 +148,7 @@ static void on_oom_timer(int fd, short what, void *item)
     (void)fd;
     (void)what;
     (void)item;
-    hp_time due = hp_oom_look(&oom);
-    hp_event_after(oom_timer, HP_MAX(due - hp_clock(), 0));
+    hp_event_at(oom_timer, hp_oom_look(&oom));
 }
 
 void hp_ranks_start(void)
@@ -179,7 +180,16 @@ void hp_ranks_signal(int signal)
 {
     for (size_t i = 0; i < hp_crew.count; i++)
         if (hp_crew.ranks[i].pid != 0)
-            killpg((pid_t)hp_crew.ranks[i].pid, signal);
+            hp_signal_group(hp_crew.ranks[i].group, signal);
+}
+
+bool hp_ranks_have_group(pid_t group, const void *context)
+{
+    (void)context;
+    for (size_t i = 0; i < hp_crew.count; i++)
+        if (hp_crew.ranks[i].group == group)
+            return true;
+    return false;
 }
 
 static void fail_with_status(const struct hp_local_rank *rank, int status)
@@ -207,7 +217,10 @@ static void judge(struct hp_local_rank *rank, int wait_status)
     hp_crew.status = HP_MAX(hp_crew.status, status);
     if (status != 0 && hp_crew.stopping)
         return;
-    if (hp_oom_killed(&oom, wait_status))
+    /* A rank that leaves on the caller's signal has not failed. The others may still be saving their work. */
+    if (hp_crew.interrupted && (!signal || hp_control_ends_command((uint8_t)signal)))
+        hp_space_leave(hp_crew.space, rank->local);
+    else if (hp_oom_killed(&oom, wait_status))
         hp_crew_fail(rank, (uint32_t)status, 0, HP_KILLED_FOR_MEMORY);
     else if (signal)
         hp_crew_fail(rank, (uint32_t)status, (uint32_t)signal, "");

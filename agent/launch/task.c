@@ -12,15 +12,15 @@
 #include "agent/launch/private.h"
 #include "agent/place/summary.h"
 #include "agent/spawn/executable.h"
-#include "agent/spawn/sweep.h"
+#include "agent/spawn/termination.h"
 #include "system/os.h"
 
 struct hp_crew hp_crew;
 
 static struct hp_channel client;
 static int signals;
-static struct event *sweeper; /* NULL unless we are ending the ranks. */
-static hp_time kill_at;
+static struct event *sweeper;
+static bool awaits_descendants; /* They have been told to end, and some have yet to. */
 
 struct hp_buffer *hp_crew_outbox(void)
 {
@@ -64,38 +64,62 @@ static bool spare_none(pid_t pid, const void *context)
     return false;
 }
 
-static void on_sweep(int fd, short what, void *item)
+static struct hp_termination termination = { .spare = spare_none };
+
+/* Once a signal has ended the ranks, and all that were acting on it, the rest get TERM, but no KILL. */
+static void sweep(void)
+{
+    bool had_killed = termination.killed;
+    hp_time due = HP_NEVER;
+
+    if (hp_crew.interrupted && hp_crew.running == 0 && !termination.begun) {
+        awaits_descendants = hp_signal_is_being_handled(hp_crew.interrupted, hp_ranks_have_group, NULL);
+        if (!awaits_descendants)
+            hp_termination_begin(&termination, HP_NEVER);
+    }
+    if (termination.begun)
+        awaits_descendants = hp_termination_goes_on(&termination, &due);
+    if (termination.killed && !had_killed)
+        hp_crew_tell(HP_BARE(KILLED, killed));
+    hp_event_at(sweeper, due);
+}
+
+static void on_sweeper(int fd, short what, void *item)
 {
     (void)fd;
     (void)what;
     (void)item;
-    if (hp_sweep_goes_on(kill_at, spare_none, NULL))
-        hp_event_after(sweeper, HP_SWEEP_EVERY);
-    else
-        hp_event_free(&sweeper);
+    sweep();
 }
 
 /* The shepherd could do this, but would kill us too, with output that a slow reader has yet to take. */
 static void end_ranks(void)
 {
     hp_crew.stopping = true;
-    if (sweeper || !hp_crew.space || hp_sweep(SIGTERM, spare_none, NULL) == 0)
-        return;
-    kill_at = hp_clock() + hp_crew.setup->kill_grace;
-    sweeper = hp_event_new(-1, 0, on_sweep, NULL);
-    hp_event_after(sweeper, HP_MILLISECOND);
+    hp_termination_begin(&termination, hp_crew.space ? hp_crew.setup->kill_grace : 0);
+    sweep();
+}
+
+static void pass_on(int signal)
+{
+    if (hp_control_ends_command((uint8_t)signal)) {
+        hp_crew.interrupted = signal;
+        hp_crew.stopping |= !hp_crew.space;
+    }
+    hp_ranks_signal(signal == SIGTSTP ? SIGSTOP : signal); /* Without a terminal, TSTP would stop nothing. */
 }
 
 void hp_crew_take_signals(void)
 {
     for (struct signalfd_siginfo signal; read(signals, &signal, sizeof signal) == sizeof signal;) {
         int number = (int)signal.ssi_signo;
-        hp_crew.stopping |= hp_control_ends_command((uint8_t)number);
-        if (number == SIGTERM &&
-            (pid_t)signal.ssi_pid != getppid()) /* The shepherd tells the ranks itself. */
+        bool is_callers = signal.ssi_code == SI_QUEUE;
+        if (is_callers || (number != SIGTERM && number != SIGCHLD && number != SIGCONT))
+            pass_on(number);
+        else if (number == SIGTERM && (pid_t)signal.ssi_pid == getppid())
+            hp_crew.stopping = true; /* The shepherd's sweep, which reaches the ranks by itself. */
+        else if (number == SIGTERM)
             end_ranks();
-        else if (number != SIGTERM && number != SIGCHLD)
-            hp_ranks_signal(number);
     }
 }
 
@@ -106,11 +130,13 @@ static void on_signal(int fd, short what, void *item)
     (void)item;
     hp_crew_take_signals();
     hp_ranks_reap();
+    sweep();
 }
 
 static void watch_signals(void)
 {
-    static const int numbers[] = { SIGCHLD, SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2 };
+    static const int numbers[] = { SIGCHLD, SIGINT,  SIGTERM, SIGHUP, SIGQUIT,
+                                   SIGUSR1, SIGUSR2, SIGTSTP, SIGCONT };
     sigset_t watched;
 
     sigemptyset(&watched);
@@ -233,8 +259,8 @@ static bool is_done(void)
     bool output_is_out = hp_output_tend();
 
     hp_channel_flush(&client);
-    return (hp_crew.plan || hp_crew.stopping) && hp_crew.running == 0 && !sweeper && output_is_out &&
-           !awaits_verdict() && client.outbox.length == 0;
+    return (hp_crew.plan || hp_crew.stopping) && hp_crew.running == 0 && !awaits_descendants &&
+           output_is_out && !awaits_verdict() && client.outbox.length == 0;
 }
 
 int hp_launch_main(char **argv)
@@ -242,6 +268,7 @@ int hp_launch_main(char **argv)
     (void)argv;
     hp_loop_open();
     prctl(PR_SET_CHILD_SUBREAPER, 1);
+    sweeper = hp_event_new(-1, 0, on_sweeper, NULL);
     watch_signals();
     hp_channel_open(&client, STDIN_FILENO, STDOUT_FILENO, on_client, NULL);
     hp_output_open(STDERR_FILENO);

@@ -115,6 +115,7 @@ static void on_connected(int fd, short what, void *item)
         return;
     }
     hp_event_free(&attempt->connecting);
+    attempt->dial->key.source = hp_socket_source(fd, true); /* It is read at once, for the hello. */
     shake_hands(attempt, hp_socket_new(fd));
 }
 

@@ -100,7 +100,7 @@ const struct hp_interface *hp_interface_own(void)
     return has_one ? &own : NULL;
 }
 
-char *hp_interface_address(const struct hp_interface *interface, uint16_t port)
+char *hp_address_format(const char *ip, uint16_t port)
 {
-    return hp_format(strchr(interface->ip, ':') ? "[%s]:%u" : "%s:%u", interface->ip, port);
+    return hp_format(strchr(ip, ':') ? "[%s]:%u" : "%s:%u", ip, port);
 }

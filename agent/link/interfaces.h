@@ -30,4 +30,4 @@ const struct hp_interface *hp_interface_own(void);
 
 /* A non-blocking socket on the first free port of the range, or -1. */
 int hp_interface_listen(const struct hp_interface *interface, struct hp_port_range range, uint16_t *port);
-char *hp_interface_address(const struct hp_interface *interface, uint16_t port); /* The caller frees. */
+char *hp_address_format(const char *ip, uint16_t port); /* The caller frees. */

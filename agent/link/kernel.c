@@ -9,6 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "agent/link/interfaces.h"
 #include "protocol/base/text.h"
 #include "protocol/frame.h"
 #include "system/os.h"
@@ -82,6 +83,19 @@ bool hp_kernel_answers_ssh(const char *ssh_connection, bool as_client)
         if (at->rta_type == INET_DIAG_INFO)
             memcpy(&info, RTA_DATA(at), HP_MIN(RTA_PAYLOAD(at), sizeof info));
     return is_answered(&info);
+}
+
+uint64_t hp_socket_source(int tcp_socket, bool as_client)
+{
+    union hp_socket_address source = { 0 };
+    socklen_t size = sizeof source;
+
+    if ((as_client ? getsockname(tcp_socket, &source.any, &size)
+                   : getpeername(tcp_socket, &source.any, &size)) < 0)
+        return 0;
+    uint64_t hash = hp_hash(0, &source.v4.sin_port, sizeof source.v4.sin_port); /* IPv6 has it there too. */
+    return source.any.sa_family == AF_INET ? hp_hash(hash, &source.v4.sin_addr, sizeof source.v4.sin_addr)
+                                           : hp_hash(hash, &source.v6.sin6_addr, sizeof source.v6.sin6_addr);
 }
 
 void hp_tune_socket(int tcp_socket)

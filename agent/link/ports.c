@@ -28,6 +28,7 @@ struct stranger {
     struct hp_lobby_place place;
     struct hp_connection *connection;
     struct hp_tls_key key;
+    uint64_t source; /* As we see it; 0 over RDMA. */
 };
 
 static bool has_named_key(const void *stranger)
@@ -54,17 +55,19 @@ static void on_handshake(void *item, struct hp_connection *connection, const str
     struct hp_ticket *ticket = error ? NULL : hp_ticket_find(hp_agent.node, stranger->key.ticket);
 
     if (ticket) {
-        hp_connection_carry(connection, hp_ticket_admit(ticket, false));
+        bool is_plain = stranger->source != 0 && stranger->source == stranger->key.source;
+        hp_connection_carry(connection, hp_ticket_admit(ticket, is_plain ? HP_PLAIN_TCP : HP_OTHER_MEDIUM));
         stranger->connection = NULL;
     }
     stranger_free(stranger);
 }
 
-static void challenge(struct hp_conduit *conduit, struct hp_lobby *lobby, size_t most)
+static void challenge(struct hp_conduit *conduit, uint64_t source, struct hp_lobby *lobby, size_t most)
 {
     struct stranger *stranger = hp_alloc(sizeof *stranger);
 
     hp_lobby_enter(lobby, &stranger->place, stranger, most);
+    stranger->source = source;
     stranger->connection = hp_connection_over(conduit);
     hp_connection_secure(stranger->connection, hp_tls_server(&stranger->key), on_handshake, stranger);
 }
@@ -78,13 +81,13 @@ static void on_connection(int listener, short what, void *item)
     if (fd < 0)
         return;
     hp_tune_socket(fd);
-    challenge(hp_socket_new(fd), &tcp_lobby,
+    challenge(hp_socket_new(fd), hp_socket_source(fd, false), &tcp_lobby,
               HP_MIN(HP_MOST_STRANGERS, hp_agent.traits.soft[RLIMIT_NOFILE] / 8));
 }
 
 static void on_rdma_connection(struct hp_conduit *conduit)
 {
-    challenge(conduit, &rdma_lobby, MOST_RDMA_STRANGERS);
+    challenge(conduit, 0, &rdma_lobby, MOST_RDMA_STRANGERS);
 }
 
 /* Returns the number of a port on this address within the range, or 0. */
@@ -140,7 +143,7 @@ struct hp_strings hp_ports_open(const struct hp_settings *settings, const char *
     for (size_t i = 0; i < interfaces.count && addresses.count < HP_MOST_ADDRESSES; i++) {
         uint16_t number = open_port(&interfaces.at[i], settings);
         if (number != 0)
-            hp_strings_take(&addresses, hp_interface_address(&interfaces.at[i], number));
+            hp_strings_take(&addresses, hp_address_format(interfaces.at[i].ip, number));
     }
     free(interfaces.at);
     hp_strings_free(&words);
@@ -156,7 +159,7 @@ static struct hp_strings open_rdma_ports(const struct hp_settings *settings, str
     for (size_t i = 0; rdma && i < interfaces.count && addresses.count < HP_MOST_ADDRESSES; i++) {
         uint16_t number = rdma->listen(&interfaces.at[i], settings->port_range, on_rdma_connection, error);
         if (number != 0)
-            hp_strings_take(&addresses, hp_interface_address(&interfaces.at[i], number));
+            hp_strings_take(&addresses, hp_address_format(interfaces.at[i].ip, number));
     }
     free(interfaces.at);
     return addresses;

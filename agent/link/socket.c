@@ -99,6 +99,8 @@ static void close_socket(struct hp_conduit *conduit)
 {
     struct socket *socket = socket_of(conduit);
 
+    if (socket->is_ssh_client) /* The watchdog has a copy of it. */
+        shutdown(socket->fd, SHUT_RDWR);
     hp_fds_close(&socket->to_pass);
     hp_event_free(&socket->writable);
     hp_event_close(&socket->readable);

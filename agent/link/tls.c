@@ -48,7 +48,7 @@ static unsigned offer_key(SSL *tls, const char *hint, char *identity, unsigned i
     (void)hint;
     if (secret_size < sizeof key->secret)
         return 0;
-    snprintf(identity, identity_size, "%016" PRIx64, key->ticket);
+    snprintf(identity, identity_size, "%016" PRIx64 " %016" PRIx64, key->ticket, key->source);
     memcpy(secret, key->secret, sizeof key->secret);
     return sizeof key->secret;
 }
@@ -56,12 +56,14 @@ static unsigned offer_key(SSL *tls, const char *hint, char *identity, unsigned i
 static unsigned find_key(SSL *tls, const char *identity, unsigned char *secret, unsigned secret_size)
 {
     struct hp_tls_key *key = SSL_get_app_data(tls);
-    struct hp_ticket *ticket = identity ? hp_ticket_find(hp_agent.node, strtoull(identity, NULL, 16)) : NULL;
+    char *rest;
+    struct hp_ticket *ticket = identity ? hp_ticket_find(hp_agent.node, strtoull(identity, &rest, 16)) : NULL;
 
     if (!ticket || secret_size < HP_SECRET_SIZE)
         return 0;
     Hp__Contact contact = hp_ticket_contact(ticket);
     key->ticket = contact.ticket;
+    key->source = strtoull(rest, NULL, 16);
     memcpy(secret, contact.secret.data, HP_SECRET_SIZE);
     return HP_SECRET_SIZE;
 }

@@ -9,6 +9,7 @@
 struct hp_tls_key {
     uint64_t ticket;
     uint8_t secret[HP_SECRET_SIZE];
+    uint64_t source; /* The client's own hp_socket_source, or 0. It travels with the ticket's id. */
 };
 
 /* The sealed bytes. The connection does the system calls, so that many records share one. */
@@ -19,7 +20,8 @@ struct hp_tls_wire {
 
 struct hp_tls_key hp_tls_key_of(const Hp__Contact *contact);
 
-/* `key` must outlive the handshake. A server stores in it the ticket that the client has named. */
+/* `key` must outlive the handshake. A server stores in it the ticket and the source that the client has
+ * named. */
 SSL *hp_tls_client(const struct hp_tls_key *key);
 SSL *hp_tls_server(struct hp_tls_key *key);
 void hp_tls_attach(SSL *tls, struct hp_tls_wire *wire);

@@ -116,7 +116,7 @@ static struct gate *gate_new(const struct hp_interface *interface, struct hp_err
     }
     struct gate *gate = hp_alloc(sizeof *gate);
     gate->ip = hp_strdup(interface->ip);
-    gate->address = hp_interface_address(interface, port);
+    gate->address = hp_address_format(interface->ip, port);
     gate->accepting = hp_event_new(fd, EV_READ, on_connection, NULL);
     event_add(gate->accepting, NULL);
     return gate;

@@ -10,7 +10,7 @@
 #include "agent/child.h"
 #include "agent/link/connection.h"
 #include "agent/spawn/shepherd.h"
-#include "agent/spawn/sweep.h"
+#include "agent/spawn/termination.h"
 #include "protocol/base/list.h"
 #include "system/os.h"
 
@@ -31,7 +31,7 @@ static struct hp_list idle;
 /* What a killed shepherd leaves comes to the agent, which is a subreaper too. */
 static struct {
     struct event *timer;
-    hp_time kill_at;
+    struct hp_termination termination;
 } strays;
 
 static bool is_helper(pid_t pid, const void *context)
@@ -45,8 +45,9 @@ static void sweep_strays(int fd, short what, void *item)
     (void)fd;
     (void)what;
     (void)item;
-    if (hp_sweep_goes_on(strays.kill_at, is_helper, NULL))
-        hp_event_after(strays.timer, HP_SWEEP_EVERY);
+    hp_time due = HP_NEVER;
+    if (hp_termination_goes_on(&strays.termination, &due))
+        hp_event_at(strays.timer, due);
 }
 
 static void hang_up(struct hp_shepherd *shepherd)
@@ -66,9 +67,9 @@ static void on_death(void *item, int wait_status)
     if (wait_status != 0 && shepherd->has_charges) {
         if (!strays.timer)
             strays.timer = hp_event_new(-1, 0, sweep_strays, NULL);
-        strays.kill_at = hp_clock() + shepherd->kill_grace;
-        hp_sweep(SIGTERM, is_helper, NULL);
-        hp_event_after(strays.timer, HP_SWEEP_EVERY);
+        strays.termination = (struct hp_termination){ .spare = is_helper };
+        hp_termination_begin(&strays.termination, shepherd->kill_grace);
+        hp_event_after(strays.timer, 0);
     }
     if (shepherd->listener)
         shepherd->listener(shepherd->item, NULL);
@@ -160,10 +161,14 @@ void hp_shepherd_order(struct hp_shepherd *shepherd, uint8_t order)
     hp_connection_flush(shepherd->connection); /* Or two equal signals would merge. */
 }
 
-void hp_shepherd_release(struct hp_shepherd *shepherd)
+void hp_shepherd_release(struct hp_shepherd *shepherd, struct hp_fds outputs)
 {
     shepherd->listener = NULL;
     shepherd->has_charges = false;
-    if (shepherd->link)
-        hp_link_send_message(shepherd->link, 0, HP_BARE(FORGET, forget));
+    if (!shepherd->link) {
+        hp_fds_close(&outputs);
+        return;
+    }
+    hp_connection_pass(shepherd->connection, outputs);
+    hp_link_send_message(shepherd->link, 0, HP_BARE(FORGET, forget));
 }

@@ -14,6 +14,7 @@ typedef void hp_shepherd_listener(void *item, const Hp__Message *message);
 struct hp_shepherd *hp_shepherd_hire(const Hp__Job *job, struct hp_fds stdio, hp_shepherd_listener *listener,
                                      void *item, struct hp_error *error);
 void hp_shepherd_order(struct hp_shepherd *shepherd, uint8_t order);
-void hp_shepherd_release(struct hp_shepherd *shepherd); /* It stays with whatever is still running. */
+/* It stays with whatever is still running, and discards what comes from `outputs`, which are taken. */
+void hp_shepherd_release(struct hp_shepherd *shepherd, struct hp_fds outputs);
 
 void hp_shepherds_warm_up(void);

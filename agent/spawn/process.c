@@ -142,7 +142,7 @@ static void on_news(void *item, const Hp__Message *message)
             process->shepherd = NULL;
         process->stopping |= message->fate->swept;
         process->swept = message->fate->swept || message->fate->alone;
-        hp_command_measured(process->command, message->fate->usage, message->fate->out_of_memory);
+        hp_command_measured(process->command, message->fate);
         exited(process, message->fate->wait_status);
     } else {
         process->started = true;
@@ -170,10 +170,11 @@ void *hp_process_spawn(void *context, struct hp_command *command, const Hp__Job 
 {
     struct process *process = hp_alloc(sizeof *process);
     struct hp_fds stdio = { 0 };
+    bool has_first_input = job->start->first_input.len > 0;
 
     (void)context;
     process->command = command;
-    if (add_pipe(process, HP_STDIN, &stdio, job->start->has_stdin) < 0 ||
+    if (add_pipe(process, HP_STDIN, &stdio, job->start->has_stdin || has_first_input) < 0 ||
         add_pipe(process, HP_STDOUT, &stdio, true) < 0 || add_pipe(process, HP_STDERR, &stdio, true) < 0) {
         hp_fail(error, HP__CODE__SPAWN, "cannot make a pipe: %s", strerror(errno));
         hp_fds_close(&stdio);
@@ -185,6 +186,7 @@ void *hp_process_spawn(void *context, struct hp_command *command, const Hp__Job 
         return NULL;
     }
     watch_outputs(process);
+    hp_event_want(process->pipes[HP_STDIN], has_first_input);
     return process;
 }
 
@@ -206,9 +208,17 @@ void hp_process_control(void *item, uint8_t order)
 void hp_process_release(void *item)
 {
     struct process *process = item;
+    struct hp_fds outputs = { 0 };
 
+    /* With its pipes closed, a command that prints while it saves its work would die of SIGPIPE. */
+    for (enum hp_stream stream = HP_STDOUT; stream <= HP_STDERR; stream++) {
+        if (process->shepherd && process->stopping && process->pipes[stream]) {
+            outputs.at[outputs.count++] = event_get_fd(process->pipes[stream]);
+            hp_event_free(&process->pipes[stream]);
+        }
+    }
     if (process->shepherd)
-        hp_shepherd_release(process->shepherd);
+        hp_shepherd_release(process->shepherd, outputs);
     for (size_t i = 0; i < HP_COUNT(process->pipes); i++)
         hp_event_close(&process->pipes[i]);
     free(process);

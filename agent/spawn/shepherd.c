@@ -15,7 +15,7 @@
 #include "agent/sample/badge.h"
 #include "agent/spawn/exec.h"
 #include "agent/spawn/oom.h"
-#include "agent/spawn/sweep.h"
+#include "agent/spawn/termination.h"
 #include "system/os.h"
 
 #define STARTED_IS_NEWS_AFTER (5 * HP_MILLISECOND) /* A short command's end says both at once. */
@@ -30,9 +30,11 @@ struct herd {
     int wait_status;
     struct hp_error failure;
     bool exited, exit_told, alone, forgotten, orphaned;
-    bool stopping, termed, swept, spare_nohup;
-    bool awaits_leader; /* No sweep can do more: it is another user's, or stuck, or an agent. */
-    hp_time began_at, tell_started_at, term_at, kill_at;
+    int interrupted; /* The latest signal passed on that asks it to end, or 0. */
+    bool swept, spare_nohup;
+    hp_time began_at, tell_started_at;
+    hp_time stop_at; /* HP_NEVER until it is to be ended by force. */
+    struct hp_termination termination;
     Hp__Usage usage;
     struct hp_oom_watch oom;
     bool out_of_memory;
@@ -50,23 +52,52 @@ static bool is_detached(pid_t pid, const void *context)
     return getsid(pid) != herd->leader || (herd->spare_nohup && hp_process_ignores(pid, SIGHUP));
 }
 
+static bool is_ending(const struct herd *herd)
+{
+    return herd->interrupted || herd->stop_at != HP_NEVER;
+}
+
+/* If the command itself ignores hang-ups, its children do so by birth, not by the user's choice. */
+static void look_for_nohup(struct herd *herd)
+{
+    if (!is_ending(herd))
+        herd->spare_nohup = herd->exited || !hp_process_ignores(herd->leader, SIGHUP);
+}
+
 static void stop_after(struct herd *herd, hp_time delay)
 {
-    /* If the command itself ignores hang-ups, its children do so by birth, not by the user's choice. */
-    if (!herd->stopping)
-        herd->spare_nohup = herd->exited || !hp_process_ignores(herd->leader, SIGHUP);
-    herd->stopping = true;
-    herd->term_at = HP_MIN(herd->term_at, hp_clock() + delay);
+    look_for_nohup(herd);
+    herd->stop_at = HP_MIN(herd->stop_at, hp_clock() + delay);
+}
+
+static bool is_detached_or_in_another_group(pid_t pid, const void *context)
+{
+    const struct herd *herd = context;
+
+    return getpgid(pid) != herd->leader || is_detached(pid, herd);
+}
+
+static void pass_on(struct herd *herd, int signal)
+{
+    const Hp__Start *start = herd->job->start;
+
+    look_for_nohup(herd);
+    if (hp_control_ends_command((uint8_t)signal))
+        herd->interrupted = signal;
+    if (start->is_task && !herd->exited) /* Queued, so that it can tell this from a sweep's TERM. */
+        sigqueue(herd->leader, signal, (union sigval){ 0 });
+    else if (signal == SIGTERM && !start->sweep_all) /* What nohup has detached is still in the group. */
+        hp_sweep(SIGTERM, is_detached_or_in_another_group, herd);
+    else
+        hp_signal_group(herd->leader, signal);
 }
 
 static void obey(struct herd *herd, uint8_t order)
 {
-    bool at_once = order == HP_CONTROL_STOP || order == SIGTERM;
-
-    if (hp_control_ends_command(order))
-        stop_after(herd, at_once ? 0 : herd->job->start->kill_grace);
-    if (!at_once)
-        killpg(herd->leader, order);
+    if (order == HP_CONTROL_STOP)
+        stop_after(herd, 0);
+    else
+        pass_on(herd, order);
 }
 
 static void listen_to_agent(struct herd *herd)
@@ -106,28 +137,43 @@ static void reap(struct herd *herd)
         herd->wait_status = status;
         hp_exec_explain(herd->job, status, &herd->failure);
         herd->usage.wall = hp_clock() - herd->began_at;
-        herd->out_of_memory = !herd->stopping && hp_oom_killed(&herd->oom, status);
+        herd->out_of_memory = herd->stop_at == HP_NEVER && hp_oom_killed(&herd->oom, status);
     }
     herd->alone = pid < 0;
     herd->exit_told &= !herd->alone;
 }
 
-static void sweep(struct herd *herd)
+static bool is_its_group(pid_t group, const void *context)
 {
-    hp_time now = hp_clock();
+    const struct herd *herd = context;
 
-    if (!herd->termed && (now >= herd->term_at || herd->exited)) {
-        herd->termed = true;
-        herd->kill_at = now + herd->job->start->kill_grace;
-        hp_sweep(SIGTERM, is_detached, herd);
-        if (!herd->exited && hp_process_is_named(herd->leader, "hproxy-agent")) /* Sweeps spare those. */
-            kill(herd->leader, SIGTERM);
+    return group == herd->leader;
+}
+
+static void terminate(struct herd *herd, hp_time grace)
+{
+    /* Sweeps spare agents. */
+    if (!herd->termination.begun && !herd->exited && hp_process_is_named(herd->leader, "hproxy-agent"))
+        kill(herd->leader, SIGTERM);
+    hp_termination_begin(&herd->termination, grace);
+}
+
+/* Once a signal has ended the command, and all that were acting on it, the rest get TERM. Only a stop brings
+ * KILL. Lowers `due` to when it wants to look again. */
+static void sweep(struct herd *herd, hp_time *due)
+{
+    if (herd->stop_at != HP_NEVER && (herd->exited || hp_clock() >= herd->stop_at))
+        terminate(herd, herd->job->start->kill_grace);
+    else if (herd->interrupted && herd->exited && !herd->termination.begun &&
+             !hp_signal_is_being_handled(herd->interrupted, is_its_group, herd))
+        terminate(herd, HP_NEVER);
+    else
+        *due = HP_MIN(*due, herd->stop_at);
+    /* A leader that outlives all this is another user's, or stuck, or an agent. We can only wait for it. */
+    if (herd->termination.begun && !hp_termination_goes_on(&herd->termination, due) && herd->exited) {
+        herd->swept = true;
+        herd->exit_told = false;
     }
-    if (!herd->termed || hp_sweep_goes_on(herd->kill_at, is_detached, herd))
-        return;
-    herd->swept = herd->exited;
-    herd->awaits_leader = !herd->exited;
-    herd->exit_told = false;
 }
 
 static void report(struct herd *herd)
@@ -135,10 +181,11 @@ static void report(struct herd *herd)
     Hp__Failure failure = hp_error_pack(&herd->failure);
     Hp__Fate fate = HP__FATE__INIT;
 
-    if (herd->exited && !herd->exit_told && (!herd->stopping || herd->swept || herd->alone)) {
+    if (herd->exited && !herd->exit_told && (!is_ending(herd) || herd->swept || herd->alone)) {
         fate.wait_status = herd->wait_status;
         fate.alone = herd->alone;
         fate.swept = herd->swept;
+        fate.killed = herd->termination.killed;
         fate.failure = failure.code != HP__CODE__NONE ? &failure : NULL;
         fate.usage = &herd->usage;
         fate.out_of_memory = herd->out_of_memory;
@@ -151,28 +198,52 @@ static void report(struct herd *herd)
     }
 }
 
+/* The agent hands us the pipes of a command that is to end, when nobody wants its output any more. */
+static void discard_output(const struct pollfd *pipes)
+{
+    static char unwanted[HP_DEFAULT_PIPE_SIZE];
+
+    for (size_t i = 0; i < HP_OUTPUTS; i++)
+        if (pipes[i].revents && read(pipes[i].fd, unwanted, sizeof unwanted) == 0)
+            hp_close(&agent.passed.at[i]);
+}
+
+static void wait_for_news(struct herd *herd, hp_time due)
+{
+    struct pollfd fds[2 + HP_OUTPUTS] = { { .fd = herd->orphaned ? -1 : agent.fd, .events = POLLIN },
+                                          { .fd = signals, .events = POLLIN } };
+
+    due = HP_MIN(due, herd->tell_started_at);
+    if (!herd->exited)
+        due = HP_MIN(due, hp_oom_look(&herd->oom));
+    do {
+        for (size_t i = 0; i < HP_OUTPUTS; i++)
+            fds[2 + i] =
+                (struct pollfd){ .fd = i < agent.passed.count ? agent.passed.at[i] : -1, .events = POLLIN };
+        poll(fds, HP_COUNT(fds), hp_poll_timeout(due));
+        discard_output(fds + 2);
+    } while (!fds[0].revents && !fds[1].revents && hp_clock() < due);
+    if (fds[0].revents)
+        listen_to_agent(herd);
+    if (fds[1].revents)
+        reap(herd);
+}
+
 /* Returns whether the shepherd can take another job. */
 static bool tend(struct herd *herd)
 {
-    for (;;) {
-        bool sweeping = herd->stopping && !herd->swept && (herd->exited || !herd->awaits_leader);
-        struct pollfd fds[] = { { .fd = herd->orphaned ? -1 : agent.fd, .events = POLLIN },
-                                { .fd = signals, .events = POLLIN } };
+    const Hp__Start *start = herd->job->start;
 
-        hp_time wake_at = HP_MIN(herd->tell_started_at, herd->exited ? HP_NEVER : hp_oom_look(&herd->oom));
-        poll(fds, HP_COUNT(fds), hp_poll_timeout(sweeping ? hp_clock() + HP_SWEEP_EVERY : wake_at));
-        if (fds[0].revents)
-            listen_to_agent(herd);
-        if (fds[1].revents)
-            reap(herd);
-        bool minds_others = herd->job->start->launcher_daemon || herd->job->start->is_task;
-        if (minds_others && herd->exited && herd->wait_status != 0)
+    for (hp_time due = HP_NEVER;;) {
+        wait_for_news(herd, due);
+        due = HP_NEVER;
+        if ((start->launcher_daemon || start->is_task) && herd->exited && herd->wait_status != 0)
             stop_after(herd, 0);
         else if (herd->orphaned && !herd->forgotten)
-            stop_after(herd, herd->job->start->launcher_daemon ? LOSS_IS_NAMED_WITHIN : 0);
-        if (herd->stopping && !herd->swept && !herd->alone)
-            sweep(herd);
-        if (herd->orphaned && (herd->alone || herd->swept || !herd->stopping))
+            stop_after(herd, start->launcher_daemon ? LOSS_IS_NAMED_WITHIN : 0);
+        if (is_ending(herd) && !herd->swept && !herd->alone)
+            sweep(herd, &due);
+        if (herd->orphaned && (herd->alone || herd->swept || herd->stop_at == HP_NEVER))
             return false;
         report(herd);
         if (herd->alone)
@@ -214,7 +285,12 @@ static void log_start(const Hp__Start *start, pid_t pid)
 static bool run(const Hp__Job *job)
 {
     struct herd herd = {
-        .job = job, .leader = -1, .began_at = hp_clock(), .term_at = HP_NEVER, .usage = HP__USAGE__INIT
+        .job = job,
+        .leader = -1,
+        .began_at = hp_clock(),
+        .stop_at = HP_NEVER,
+        .termination = { .spare = is_detached, .context = &herd },
+        .usage = HP__USAGE__INIT,
     };
     struct hp_buffer early_orders = { 0 };
     struct hp_error error = { 0 };
@@ -270,6 +346,7 @@ static bool take_next_job(void)
             continue;
         go_on = run(message->job);
     }
+    hp_fds_close(&agent.passed);
     hp_message_free(message);
     return go_on;
 }

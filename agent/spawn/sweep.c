@@ -7,10 +7,8 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "protocol/frame.h"
 #include "system/os.h"
-
-/* One that is left then is another user's, or stuck in the kernel. */
-#define KILL_WORKS_WITHIN (2 * HP_SECOND)
 
 static void add_pid(struct hp_pids *pids, pid_t pid)
 {
@@ -37,17 +35,31 @@ void hp_pids_add_children(struct hp_pids *pids, pid_t parent)
     globfree(&lists);
 }
 
-/* With hidepid, /proc does not show even our own processes if they are set-id or cannot be read. */
-static bool has_ended(pid_t pid)
+/* Its letter in ps, or 0. With hidepid, /proc does not show even our own processes if they are set-id or
+ * cannot be read. */
+static char state_of(pid_t pid)
 {
     struct hp_buffer stat = { 0 };
 
     hp_read_file(&stat, "/proc/%d/stat", pid);
     const char *name_end = strrchr(hp_buffer_text(&stat), ')');
-    bool ended = name_end ? strncmp(name_end, ") Z", 3) == 0 && hp_process_status(pid, "Threads", 10, 1) == 1
-                          : kill(pid, 0) < 0;
+    char state = (char)(name_end && name_end[1] ? name_end[2] : 0);
     hp_buffer_free(&stat);
-    return ended;
+    return state;
+}
+
+static bool has_ended(pid_t pid)
+{
+    char state = state_of(pid);
+
+    return state ? state == 'Z' && hp_process_status(pid, "Threads", 10, 1) == 1 : kill(pid, 0) < 0;
+}
+
+void hp_signal_group(pid_t leader, int signal)
+{
+    killpg(leader, signal);
+    if (hp_control_ends_command((uint8_t)signal) && state_of(leader) == 'T')
+        killpg(leader, SIGCONT);
 }
 
 size_t hp_sweep(int signal, hp_spare *spare, const void *context)
@@ -73,13 +85,22 @@ size_t hp_sweep(int signal, hp_spare *spare, const void *context)
     return found.count;
 }
 
-bool hp_sweep_goes_on(hp_time kill_at, hp_spare *spare, const void *context)
-{
-    hp_time now = hp_clock();
+struct sent_signal {
+    int number;
+    hp_group_test *was_sent;
+    const void *context;
+};
 
-    /* A walk can miss a process that moves to us while it goes on, so look twice. */
-    for (int walk = 0; walk < 2; walk++)
-        if (hp_sweep(now >= kill_at ? SIGKILL : 0, spare, context) > 0)
-            return now < kill_at + KILL_WORKS_WITHIN;
-    return false;
+static bool is_no_handler(pid_t pid, const void *context)
+{
+    const struct sent_signal *signal = context;
+    unsigned long long handled =
+        hp_process_status(pid, "SigCgt", 16, 0) | hp_process_status(pid, "SigBlk", 16, 0);
+
+    return !(handled >> (signal->number - 1) & 1) || !signal->was_sent(getpgid(pid), signal->context);
+}
+
+bool hp_signal_is_being_handled(int signal, hp_group_test *was_sent, const void *context)
+{
+    return hp_sweep(0, is_no_handler, &(struct sent_signal){ signal, was_sent, context }) > 0;
 }

@@ -123,6 +123,7 @@ static void on_frame(void *owner, const struct hp_frame *frame, const Hp__Messag
         for (size_t i = 0; i < frame->length; i++)
             HP_EACH (struct hp_run, run, &call->runs, in_call)
                 hp_run_control(run, frame->payload[i]);
+        hp_link_send(call->client, &(struct hp_frame){ .type = HP_FRAME_ACK, .stream = HP_CONTROL }, NULL);
     } else if (frame->type == HP_FRAME_ACK) {
         pass_ack(call, frame);
     }

@@ -29,6 +29,7 @@ static void send_join(struct hp_member *member)
     join.seat = member->seat;
     join.epoch = member->epoch;
     join.resume = member->welcomed;
+    join.origin = member->origin->node->incarnation;
     join.direct = hp_is_root(member->joining->holder);
     member->join_sent_at = now(member);
     hp_leg_tell_far_end(member->joining, HP_MESSAGE(JOIN, join, &join));
@@ -49,7 +50,7 @@ void hp_heal_welcomed(struct hp_member *member, const Hp__Welcome *welcome)
 
     member->joining = NULL;
     if (welcome->forgotten) {
-        hp_fail(&member->gone, HP__CODE__DEAD, "it had given up on this host, and ended its commands");
+        hp_fail(&member->gone, HP__CODE__DEAD, "it had given up on this host");
         member->doubted = true;
         hp_reach_assess(member, false);
         return;
@@ -220,7 +221,8 @@ static void dial(struct hp_member *member, enum hp_transport transport)
 
 static void log_in_again(struct hp_member *member)
 {
-    bool needed = member->runs.count > 0 || (!member->reachable && member->held.count > 0);
+    bool needed = member->runs.count > 0 || (!member->reachable && member->held.count > 0) ||
+                  hp_member_may_have_missed_stop(member);
 
     if (member->login || !needed || !hp_timer_reached(&member->timer, member->login_at))
         return;
@@ -311,6 +313,16 @@ static void test_stall(struct hp_member *member)
         dial(member, HP_TCP);
 }
 
+/* If we are killed, a child of ours learns of it from our kernel or from our watchdog. The first speaks only
+ * over TCP, and the second only in a session that we hold ourselves. */
+static bool lacks_session(const struct hp_member *member)
+{
+    const struct hp_leg *uplink = member->uplink;
+
+    return !member->session || (uplink->transport == HP_RDMA && hp_is_root(uplink->holder) &&
+                                !hp_is_root(member->session->holder));
+}
+
 void hp_heal(struct hp_member *member)
 {
     give_up_hopeless_join(member);
@@ -330,7 +342,7 @@ void hp_heal(struct hp_member *member)
         join(member, open);
     else
         seek_links(member);
-    if (member->reachable && !member->session && !member->introduced && !member->retired &&
+    if (member->reachable && lacks_session(member) && !member->introduced && !member->retired &&
         !member->retire_asked)
         log_in_again(member);
 }

@@ -93,8 +93,9 @@ void hp_leg_closed(struct hp_leg *leg, const struct hp_error *error)
         explain_end(leg, member, error);
     if (hp_leg_is_dial(leg) && !(leg->may_be_missed && error->code == HP__CODE__LINK)) {
         /* Another dialler may have met a firewall; but where nothing is at stake, we take its word. */
-        bool credible = member->ways[HP_TCP].proven_by == leg->holder->incarnation ||
-                        member->runs.count + member->held.count == 0;
+        bool credible =
+            member->ways[HP_TCP].proven_by == leg->holder->incarnation ||
+            (member->runs.count + member->held.count == 0 && !hp_member_may_have_missed_stop(member));
         credible &= !member->stalled; /* A kernel holds its link open, so it has not died. */
         /* An RDMA port goes with its device, so its refusal says nothing of the agent. */
         member->refused |=

@@ -7,10 +7,16 @@
 
 #define HANGS_UP_WITHIN (2 * HP_SECOND)
 
-/* How long a member may be cut off before we report its commands, which it has ended by then. */
-hp_time hp_member_patience(const struct hp_settings *settings)
+hp_time hp_member_lost_after(hp_time silence_limit, const struct hp_settings *settings)
 {
-    return settings->lost_after + settings->kill_grace + HP_BEAT_INTERVAL;
+    return silence_limit + settings->kill_grace + HP_BEAT_INTERVAL;
+}
+
+/* Its command then runs on until we reach it again, so we keep trying. */
+bool hp_member_may_have_missed_stop(const struct hp_member *member)
+{
+    return !member->reachable && member->abandoned_at > 0 &&
+           member->abandoned_at + HP_QUIET_AFTER >= member->silent_since;
 }
 
 static void unbind_names(struct hp_member *member)
@@ -101,7 +107,7 @@ void hp_member_sync(struct hp_member *member)
     sync.clock_heard = member->clock_heard;
     sync.ticket = member->contact->ticket;
     sync.secret = member->contact->secret;
-    sync.lost_after = member->lost_after;
+    sync.silence_limit = member->silence_limit;
     sync.idle_timeout = member->caller->settings.idle_timeout;
 
     member->sync_due = false;
@@ -144,6 +150,8 @@ static bool is_wanted(struct hp_member *member)
 {
     if (member->runs.count > 0 || has_children(member))
         return true;
+    if (hp_member_may_have_missed_stop(member) && !member->origin->node->forced)
+        return true;
     bool origin_is_done = member->origin->node->retired && member->origin->calls.count == 0;
     return !member->retired && !origin_is_done &&
            !hp_timer_reached(&member->timer, member->used_at + member->caller->settings.idle_timeout);
@@ -164,17 +172,19 @@ static void dismiss(struct hp_member *member)
 static void judge(struct hp_member *member)
 {
     const struct hp_settings *settings = &member->caller->settings;
-    hp_time patience = hp_member_patience(settings) + member->lost_after - settings->lost_after;
 
     if (member->reachable)
         return;
+    bool is_idle =
+        member->runs.count == 0 && !has_children(member) && !hp_member_may_have_missed_stop(member);
+    hp_time limit = is_idle ? HP_MIN(member->silence_limit, HP_IDLE_SILENCE_LIMIT) : member->silence_limit;
     if (member->refused && !member->uplink && !member->session)
         hp_fail(&member->gone, HP__CODE__DEAD, "its links have closed, and its port refuses");
     else if (!member->welcomed && hp_timer_reached(&member->timer, member->made_at + settings->start_timeout))
         hp_fail(&member->gone, HP__CODE__LINK, "its agent started, but no link to it opened");
     else if (member->welcomed && !member->stalled &&
-             hp_timer_reached(&member->timer, member->cut_since + patience))
-        hp_fail(&member->gone, HP__CODE__LOST, "cut off for more than %g s", hp_seconds(member->lost_after));
+             hp_timer_reached(&member->timer, member->cut_since + hp_member_lost_after(limit, settings)))
+        hp_fail(&member->gone, HP__CODE__LOST, "cut off for more than %g s", hp_seconds(limit));
 }
 
 static void advance(void *item)
@@ -222,17 +232,17 @@ void hp_member_use(struct hp_member *member, struct hp_caller *caller)
 {
     if (hp_is_root(member))
         return;
-    hp_time lost_after = caller->settings.lost_after;
+    hp_time limit = hp_settings_silence_limit(&caller->settings);
     bool alone = member->runs.count <= 1 && member->held.count == 0;
 
     hp_caller_set(&member->caller, caller);
     if (member->login_caller && strcmp(member->login_caller->identity, caller->identity) == 0)
         hp_caller_set(&member->login_caller, caller); /* Its credentials are fresher. */
-    member->lost_after = alone ? lost_after : HP_MAX(member->lost_after, lost_after);
+    member->silence_limit = alone ? limit : HP_MAX(member->silence_limit, limit);
     /* A relay that gave up sooner would cut off this member too. */
     for (struct hp_leg *leg = member->uplink; leg && !hp_is_root(leg->holder); leg = leg->holder->uplink) {
-        if (leg->holder->lost_after < lost_after) {
-            leg->holder->lost_after = lost_after;
+        if (leg->holder->silence_limit < limit) {
+            leg->holder->silence_limit = limit;
             leg->holder->sync_due = true;
             hp_timer_soon(&leg->holder->timer);
         }

@@ -79,6 +79,11 @@ void hp_origin_retire(struct hp_origin *origin)
                 hp_run_stop(run, &forced);
 }
 
+bool hp_origin_has_calls(const struct hp_origin *origin)
+{
+    return origin->calls.count > 0;
+}
+
 bool hp_origin_is_idle(const struct hp_origin *origin)
 {
     return origin->calls.count == 0 && origin->members.count == 0;
@@ -161,6 +166,9 @@ static void dispatch(struct hp_member *member, const struct hp_frame *frame, con
         break;
     case HP__MESSAGE__BODY_TRACE:
         hp_inquiry_answered(member, frame->id, message->trace);
+        break;
+    case HP__MESSAGE__BODY_PROBE_RESULT:
+        hp_isolation_take_result(member, frame->id, message->probe_result);
         break;
     case HP__MESSAGE__BODY_ASK:
         hp_introduction_ask(member, frame->id, message->ask);

@@ -6,6 +6,7 @@
 struct hp_origin *hp_origin_new(struct hp_node *node);
 void hp_origin_free(struct hp_origin *origin);
 void hp_origin_retire(struct hp_origin *origin);
+bool hp_origin_has_calls(const struct hp_origin *origin);
 bool hp_origin_is_idle(const struct hp_origin *origin);
 
 /* A frame from the member at the end of `path`, or from the root seat if that is NULL. */

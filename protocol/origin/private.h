@@ -58,7 +58,9 @@ struct hp_member {
     uint64_t seat, epoch;
     uint64_t asked_inquiry, answered_inquiry; /* The latest of each. */
     hp_time clock_echo, clock_heard;
-    hp_time made_at, used_at, lost_after;
+    hp_time made_at, used_at, silence_limit;
+    hp_time abandoned_at; /* When it was last told to end a command whose caller no longer waits. */
+    uint64_t last_job;    /* As in hp_call_job. */
     struct hp_list names, runs;
     struct hp_index run_index;
     bool shares_home, named_relay, introduced, tcp_only;
@@ -123,6 +125,14 @@ struct hp_name {
 enum hp_run_state { HP_RUN_WAITING, HP_RUN_SENT, HP_RUN_STARTED, HP_RUN_HELD };
 enum hp_notice { HP_ANSWERS, HP_SUSPECT, HP_STALLED };
 
+/* What witnesses have said of a run's host since it fell silent. Starts zeroed. */
+struct hp_isolation {
+    hp_time since, confirmed_at; /* The first and the latest of an unbroken series of failed probes. */
+    hp_time asked_at, ask_at;
+    uint64_t witness; /* The incarnation whose answer is awaited. */
+    unsigned probes;
+};
+
 struct hp_run {
     uint64_t id;
     struct hp_call *call;
@@ -133,16 +143,20 @@ struct hp_run {
     struct hp_member *member;
     struct hp_entry in_call, in_queue, in_name, in_member;
     enum hp_run_state state;
-    hp_time began_at, waiting_since, stop_by;
+    hp_time began_at, waiting_since;
+    hp_time ordered_at; /* Of the oldest order to end that is not yet acknowledged; else HP_NEVER. */
+    hp_time stop_by;    /* HP_NEVER until it is stopped. A signal alone sets no deadline. */
+    bool interrupted;   /* By either, so it must not start any more. */
     uint64_t attempt, ticket, session;
     unsigned late_starts, new_agents;
     bool start_due, through_ssh, input_closed;
     enum hp_notice notice; /* What its caller was last told of the host. */
+    struct hp_isolation isolation;
 
     Hp__Phase phase;
     hp_time phase_since, phases[HP_PHASES]; /* On the clock. */
 
-    bool ended, out_of_memory;
+    bool ended, exited, out_of_memory, killed;
     uint32_t status, signal;
     Hp__Usage *usage;
     struct hp_error failure;
@@ -252,6 +266,12 @@ static inline bool hp_is_copy(const struct hp_call *call)
     return call->caller->request->archive_size > 0;
 }
 
+/* The same for all of a launcher's calls. */
+static inline uint64_t hp_call_job(const struct hp_call *call)
+{
+    return call->launch != 0 ? call->launch : call->id;
+}
+
 static inline const struct hp_settings *hp_run_settings(const struct hp_run *run)
 {
     return &run->call->caller->settings;
@@ -344,10 +364,19 @@ void hp_run_abandon(struct hp_run *run); /* Records that its caller has gone. */
 /* watch.c: these set the run's timer for what is not due yet. */
 void hp_watch_deadlines(struct hp_run *run);
 void hp_watch_suspect(struct hp_run *run);
+hp_time hp_watch_connect_timeout(const struct hp_run *run);
 void hp_watch_send_notice(const struct hp_run *run, Hp__Event *notice);
+
+/* isolation.c */
+void hp_isolation_watch(struct hp_run *run); /* Sets the run's timer too. */
+void hp_isolation_take_result(const struct hp_member *witness, uint64_t id, const Hp__ProbeResult *result);
 
 /* start.c */
 void hp_start_send(struct hp_run *run);
+
+/* through_ssh.c: for a host that has no agent. The caller frees both. */
+struct hp_strings hp_through_ssh_arguments(const Hp__Request *request, const char *host);
+char *hp_through_ssh_first_input(const Hp__Request *request);
 
 /* name.c */
 struct hp_name *hp_name_find(struct hp_origin *origin, const char *host, struct hp_caller *caller);
@@ -375,7 +404,9 @@ void hp_member_use(struct hp_member *member, struct hp_caller *caller);
 void hp_member_logged_in(struct hp_member *member, const Hp__Answer *answer, struct hp_leg *session);
 void hp_member_leaving(struct hp_member *member, bool busy);
 void hp_member_sync(struct hp_member *member); /* If one is due. */
-hp_time hp_member_patience(const struct hp_settings *settings);
+bool hp_member_may_have_missed_stop(const struct hp_member *member);
+/* How long a member may be cut off before we report its commands. It has given them up by then. */
+hp_time hp_member_lost_after(hp_time silence_limit, const struct hp_settings *settings);
 
 /* leg.c */
 struct hp_leg *hp_leg_new(struct hp_member *holder, const Hp__Message *order);

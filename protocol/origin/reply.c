@@ -40,10 +40,11 @@ static void exited(struct hp_run *run, const Hp__Exit *exit)
             return;
     run->status = HP_MIN(exit->status, 255);
     run->signal = HP_MIN(exit->signal, 127);
-    run->ended = true;
+    run->ended = run->exited = true;
     run->call->answered_at = hp_now(run->call->origin);
     run->usage = exit->usage ? hp_message_copy(exit->usage) : NULL;
     run->out_of_memory = exit->out_of_memory;
+    run->killed = exit->killed;
     if (exit->failure) {
         struct hp_error error = hp_error_unpack(exit->failure);
         hp_fail(&run->failure, error.code, "%s", error.why);
@@ -59,6 +60,8 @@ static void receive_stream(struct hp_run *run, const struct hp_frame *frame)
     if (frame->stream == HP_CONTROL) {
         hp_cursor_ack(&run->control_cursor, &run->control, frame->offset);
         hp_source_trim(&run->control, run->control_cursor.acked);
+        if (run->control.kept.length == 0)
+            run->ordered_at = HP_NEVER;
     } else if (frame->stream == HP_STDIN) {
         hp_cursor_ack(&run->input_cursor, &call->input, frame->offset);
         run->input_closed |= frame->type == HP_FRAME_END;

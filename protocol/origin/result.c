@@ -35,6 +35,19 @@ static void name_phase(struct hp_run *run)
     hp_fail(&run->failure, cause.code, "%s, in phase \"%s\"", cause.why, hp_phase_name(run->phase));
 }
 
+/* We can end only the ssh that stands for such a command. */
+static void mention_plain_ssh(struct hp_run *run)
+{
+    struct hp_error cause = run->failure;
+
+    if (!run->through_ssh || !run->interrupted || run->state < HP_RUN_SENT)
+        return;
+    run->failure.code = HP__CODE__NONE;
+    hp_fail(&run->failure, cause.code ? cause.code : HP__CODE__CANCELLED,
+            "%s%sit has no agent, so only ssh was ended, and the command may still be running there",
+            cause.why, cause.code ? "; " : "");
+}
+
 void hp_run_abandon(struct hp_run *run)
 {
     struct hp_error error = { HP__CODE__CANCELLED, "the caller has gone" };
@@ -49,6 +62,7 @@ void hp_run_abandon(struct hp_run *run)
 void hp_run_finish(struct hp_run *run)
 {
     name_phase(run);
+    mention_plain_ssh(run);
     Hp__Failure failure = hp_error_pack(&run->failure);
     Hp__Result result = HP__RESULT__INIT;
 
@@ -63,6 +77,7 @@ void hp_run_finish(struct hp_run *run)
     result.phase = run->phase;
     result.usage = run->usage;
     result.out_of_memory = run->out_of_memory;
+    result.killed = run->killed;
     hp_run_note_end(run, &result);
     run->call->trace_due |=
         run->call->client && hp_run_request(run)->saves_trace && hp_failure_is_traced(result.failure);

@@ -7,7 +7,6 @@
 #include "protocol/base/text.h"
 #include "protocol/origin/private.h"
 
-#define EXIT_TRAVELS_WITHIN (3 * HP_SECOND)
 enum { MOST_NEW_AGENTS = 8 };
 
 static hp_time now(const struct hp_run *run)
@@ -53,6 +52,8 @@ void hp_run_free(struct hp_run *run)
         hp_call_free(introduction);
     if (hp_run_is_sent(run))
         hp_member_tell(run->member, run->id, HP_BARE(FORGET, forget));
+    if (hp_run_is_sent(run) && !run->exited && hp_run_request(run)->patience == 0)
+        run->member->abandoned_at = now(run);
     detach(run);
     hp_list_remove(&run->in_name);
     if (run->name)
@@ -194,6 +195,8 @@ static void use_member(struct hp_run *run)
         if (hp_run_settings(run)->verbose && hp_way_why_no_rdma(run->member))
             hp_run_note(run, HP_TOPIC(LINKS, 1), "not using RDMA: %s", hp_way_why_no_rdma(run->member));
         run->state = HP_RUN_SENT;
+        if (hp_run_request(run)->patience == 0)
+            run->member->last_job = hp_call_job(run->call);
         hp_run_enter(run, HP__PHASE__IN_SPAWN);
         run->start_due = true;
         run->waiting_since = now(run);
@@ -255,8 +258,12 @@ void hp_run_control(struct hp_run *run, uint8_t order)
     hp_buffer_add(&run->control.kept, &order, 1);
     if (order < HP_CONTROL_STOP)
         hp_run_note(run, HP_TOPIC(COMMAND, 1), "passing on signal %u", order);
-    if (hp_control_ends_command(order) && run->stop_by == HP_NEVER)
-        run->stop_by = now(run) + 2 * hp_run_settings(run)->kill_grace + EXIT_TRAVELS_WITHIN;
+    if (hp_control_ends_command(order)) {
+        run->interrupted = true;
+        run->ordered_at = HP_MIN(run->ordered_at, now(run));
+    }
+    if (order == HP_CONTROL_STOP)
+        run->stop_by = HP_MIN(run->stop_by, now(run) + hp_settings_time_to_stop(hp_run_settings(run)));
     hp_timer_soon(&run->timer);
 }
 
@@ -272,7 +279,7 @@ static void advance(void *item)
 {
     struct hp_run *run = item;
 
-    if (run->in_queue.list && run->stop_by == HP_NEVER && !run->ended)
+    if (run->in_queue.list && !run->interrupted && !run->ended)
         return;
     if (!run->ended)
         hp_watch_deadlines(run);
@@ -286,6 +293,7 @@ static void advance(void *item)
         send_what_is_due(run);
     if (!run->ended && run->member) {
         hp_watch_suspect(run);
+        hp_isolation_watch(run);
         hp_watch_deadlines(run);
     }
     if (run->ended)
@@ -302,7 +310,7 @@ void hp_run_new(struct hp_call *call, size_t index, const char *host, struct hp_
     run->timer = hp_origin_timer(call->origin, advance, run);
     run->began_at = run->waiting_since = now(run);
     run->phase_since = call->origin->node->clock;
-    run->stop_by = HP_NEVER;
+    run->ordered_at = run->stop_by = HP_NEVER;
     run->start_due = true;
     call->by_index[index] = run;
     hp_list_append(&call->runs, &run->in_call, run);

@@ -41,71 +41,6 @@ static struct hp_strings environment_to_send(const Hp__Request *request, const H
     return chosen;
 }
 
-static void add_quoted(struct hp_buffer *line, char *const *words, size_t count)
-{
-    for (size_t i = 0; i < count; i++) {
-        hp_buffer_add_text(line, " ");
-        hp_quote(line, words[i]);
-    }
-}
-
-/* The request as a line for the login shell, for a host that has no agent. */
-static char *as_shell_line(const Hp__Request *request)
-{
-    struct hp_buffer line = { 0 };
-
-    if (!*request->remote_directory && request->n_overrides == 0 && request->n_argv == 0)
-        return hp_strdup(request->command);
-    if (*request->remote_directory) {
-        hp_buffer_add_text(&line, "cd");
-        add_quoted(&line, &request->remote_directory, 1);
-        hp_buffer_add_text(&line, " && ");
-    }
-    hp_buffer_add_text(&line, "exec env --");
-    add_quoted(&line, request->overrides, request->n_overrides);
-    add_quoted(&line, request->argv, request->n_argv);
-    if (request->n_argv == 0) {
-        hp_buffer_add_text(&line, " \"$SHELL\" -c");
-        add_quoted(&line, &request->command, 1);
-    }
-    return hp_buffer_text(&line);
-}
-
-/* ssh heeds only its first SetEnv, so one holds them all. */
-static char *as_set_env_option(const Hp__Request *request)
-{
-    struct hp_buffer option = { 0 };
-
-    hp_buffer_add_text(&option, "-oSetEnv");
-    for (size_t i = 0; i < request->n_set_env; i++) {
-        hp_buffer_add_text(&option, " \"");
-        for (const char *at = request->set_env[i]; *at; at++) {
-            hp_buffer_add(&option, "\\", *at == '"' || *at == '\\');
-            hp_buffer_add(&option, at, 1);
-        }
-        hp_buffer_add_text(&option, "\"");
-    }
-    return hp_buffer_text(&option);
-}
-
-static struct hp_strings ssh_arguments(const struct hp_run *run)
-{
-    const Hp__Request *request = hp_run_request(run);
-    struct hp_strings argv = { 0 };
-
-    hp_strings_add(&argv, request->ssh_path);
-    hp_strings_split(&argv, "-T -oBatchMode=yes -oClearAllForwardings=yes -oRemoteCommand=none", " ");
-    hp_strings_add_all(&argv, request->ssh_options, request->n_ssh_options);
-    for (size_t i = 0; i < request->n_send_env; i++)
-        hp_strings_take(&argv, hp_format("-oSendEnv=%s", request->send_env[i]));
-    if (request->n_set_env > 0)
-        hp_strings_take(&argv, as_set_env_option(request));
-    hp_strings_add(&argv, "--");
-    hp_strings_add(&argv, run->host);
-    hp_strings_take(&argv, as_shell_line(request));
-    return argv;
-}
-
 static hp_time deadline_of(const struct hp_run *run)
 {
     const struct hp_origin *origin = run->call->origin;
@@ -113,10 +48,11 @@ static hp_time deadline_of(const struct hp_run *run)
     hp_time left = ARRIVES_WITHIN << HP_MIN(run->late_starts, 6);
 
     left = HP_MIN(left, run->waiting_since + settings->start_timeout - hp_now(origin));
+    left = HP_MIN(left, HP_MAX(hp_watch_connect_timeout(run), ARRIVES_WITHIN));
     if (settings->timeout > 0)
         left = HP_MIN(left, run->began_at + settings->timeout - hp_now(origin));
     /* A run that is being stopped only asks what became of its earlier start. */
-    return run->stop_by == HP_NEVER ? origin->node->clock + left : INT64_MIN / 2;
+    return run->interrupted ? INT64_MIN / 2 : origin->node->clock + left;
 }
 
 static void add_route(struct hp_buffer *text, const struct hp_member *member)
@@ -149,7 +85,9 @@ void hp_start_send(struct hp_run *run)
     Hp__Start start = HP__START__INIT;
 
     if (run->through_ssh) {
-        argv = ssh_arguments(run);
+        argv = hp_through_ssh_arguments(request, run->host);
+        start.first_input.data = (uint8_t *)hp_through_ssh_first_input(request);
+        start.first_input.len = strlen((char *)start.first_input.data);
         hp_strings_add_all(&environment, request->environment, request->n_environment);
         start.directory = request->directory;
         start.without_base = true;
@@ -176,7 +114,8 @@ void hp_start_send(struct hp_run *run)
     start.sweep_all = !request->ssh_form || request->launcher_daemon;
     start.launcher_daemon = request->launcher_daemon;
     start.kill_grace = settings->kill_grace;
-    start.lost_after = settings->lost_after;
+    start.silence_limit = hp_settings_silence_limit(settings);
+    start.ends_when_cut_off = settings->lost_after > 0 || request->is_task || request->launcher_daemon;
     start.idle_timeout = settings->idle_timeout;
     start.raise_limits = (char *)settings->raise_limits;
     start.traits = hp_is_root(member) ? request->traits : NULL;
@@ -195,6 +134,7 @@ void hp_start_send(struct hp_run *run)
     frame.offset = ++run->attempt;
     hp_member_send(member, &frame);
     free(start.origin);
+    free(start.first_input.data);
     hp_strings_free(&argv);
     hp_strings_free(&environment);
     hp_strings_free(&overrides);

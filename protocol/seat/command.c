@@ -15,11 +15,11 @@ struct hp_command {
     uint64_t synced, attempt;
     void *process; /* NULL once it has ended. */
     uint32_t window;
-    hp_time lost_after, idle_timeout;
+    hp_time silence_limit, idle_timeout;
     uint64_t launch;
     uint32_t levels;
     Hp__Usage *usage;
-    bool wants_usage, out_of_memory;
+    bool ends_when_cut_off, wants_usage, out_of_memory, killed;
 
     bool started, exited, output_ended, input_closed;
     struct {
@@ -32,6 +32,7 @@ struct hp_command {
     struct hp_cursor cursors[HP_OUTPUTS];
     struct hp_sink input, control;
     struct hp_buffer unread;
+    size_t first_input; /* How much of `unread` came with the start, and is no part of the stream. */
 };
 
 static const struct hp_io *io_of(const struct hp_command *command)
@@ -107,6 +108,7 @@ static void send_exit(struct hp_command *command)
     exit.signal = command->signal;
     exit.usage = command->wants_usage ? command->usage : NULL;
     exit.out_of_memory = command->out_of_memory;
+    exit.killed = command->killed;
     exit.lengths = lengths;
     exit.n_lengths = HP_OUTPUTS;
     exit.failure = failure.code != HP__CODE__NONE ? &failure : NULL;
@@ -134,6 +136,10 @@ static void advance(void *item)
     /* Until it has started it may yet be refused, and the next try needs its streams from the beginning. */
     if (command->started && hp_sink_ack_due(&command->input, HP_INPUT_WINDOW))
         send_mark(command, HP_FRAME_ACK, HP_STDIN, command->input.consumed);
+    if (command->started && command->control.acked < command->control.received) {
+        command->control.acked = command->control.received;
+        send_mark(command, HP_FRAME_ACK, HP_CONTROL, command->control.acked);
+    }
     if (is_news(command->started && command->input_closed && !done, &command->told.input_closed))
         send_mark(command, HP_FRAME_END, HP_STDIN, 0);
     for (enum hp_stream stream = HP_STDOUT; stream <= HP_STDERR; stream++) {
@@ -210,13 +216,17 @@ void hp_command_start(struct hp_seat *seat, const struct hp_frame *frame, Hp__St
     command->timer = (struct hp_timer){ .timers = &seat->node->timers, .callback = advance, .item = command };
     command->attempt = frame->offset;
     command->window = start->window;
-    command->lost_after = start->lost_after;
+    command->silence_limit = start->silence_limit;
+    command->ends_when_cut_off = start->ends_when_cut_off;
     command->idle_timeout = start->idle_timeout;
     command->launch = start->launch;
     command->levels = start->levels;
     command->wants_usage = start->wants_usage;
     command->input.ended = !start->has_stdin;
-    seat->lost_after = HP_MAX(seat->lost_after, start->lost_after);
+    command->first_input = start->first_input.len;
+    hp_buffer_add(&command->unread, start->first_input.data, start->first_input.len);
+    seat->silence_limit = HP_MAX(seat->silence_limit, start->silence_limit);
+    seat->kill_grace = HP_MAX(seat->kill_grace, start->kill_grace);
     hp_index_add(&seat->command_index, &command->id);
     hp_list_append(&seat->commands, &command->entry, command);
     note(command, 1, "spawning %s", *start->program ? start->program : "a task");
@@ -251,8 +261,7 @@ void hp_command_receive(struct hp_seat *seat, const struct hp_frame *frame)
             note(command, 3, "obeying order %u", fresh.payload[i]);
             io_of(command)->control(command->process, fresh.payload[i]);
         }
-        if (command->started)
-            send_mark(command, HP_FRAME_ACK, HP_CONTROL, command->control.received);
+        hp_timer_soon(&command->timer);
     } else if (frame->stream == HP_STDIN && !command->input_closed &&
                hp_sink_accept(&command->input, &fresh, HP_INPUT_WINDOW)) {
         hp_buffer_add(&command->unread, fresh.payload, fresh.length);
@@ -276,7 +285,7 @@ static void repeat(struct hp_command *command, const Hp__Sync__Command *known)
         hp_cursor_rewind(&command->cursors[i], &command->outputs[i], known->received[i]);
     }
     command->told.started = command->told.exited = command->told.input_closed = false;
-    command->input.acked = 0;
+    command->input.acked = command->control.acked = 0;
     note(command, 2, "resuming its streams");
     hp_timer_soon(&command->timer);
 }
@@ -295,11 +304,27 @@ void hp_commands_sync(struct hp_seat *seat, const Hp__Sync *sync)
             command_free(command);
 }
 
+/* As sshd does when it loses its connection: the command runs on, without its streams. */
+static void disconnect(struct hp_command *command, const struct hp_error *why)
+{
+    if (!command->process || command->failure.code != HP__CODE__NONE)
+        return;
+    command->failure = *why;
+    note(command, 1, "closing the command's streams: %s", why->why);
+    release(command);
+    command->started = command->exited = command->output_ended = true;
+}
+
 void hp_commands_cut_off(struct hp_seat *seat, hp_time cut_for)
 {
-    HP_EACH (struct hp_command, command, &seat->commands, entry)
-        if (cut_for > command->lost_after)
-            stop(command, &(struct hp_error){ HP__CODE__LOST, "it was cut off for longer than lost-after" });
+    HP_EACH (struct hp_command, command, &seat->commands, entry) {
+        if (cut_for <= command->silence_limit)
+            continue;
+        struct hp_error why = { 0 };
+        hp_fail(&why, HP__CODE__LOST, "it was cut off for more than %g s",
+                hp_seconds(command->silence_limit));
+        (command->ends_when_cut_off ? stop : disconnect)(command, &why);
+    }
 }
 
 void hp_commands_stop(struct hp_seat *seat, const struct hp_error *why)
@@ -328,11 +353,12 @@ void hp_command_started(struct hp_command *command)
     hp_timer_soon(&command->timer);
 }
 
-void hp_command_measured(struct hp_command *command, const Hp__Usage *usage, bool out_of_memory)
+void hp_command_measured(struct hp_command *command, const Hp__Fate *fate)
 {
     hp_message_free(command->usage);
-    command->usage = hp_message_copy(usage);
-    command->out_of_memory = out_of_memory;
+    command->usage = hp_message_copy(fate->usage);
+    command->out_of_memory = fate->out_of_memory;
+    command->killed = fate->killed;
 }
 
 void hp_command_exited(struct hp_command *command, uint32_t status, uint32_t signal)
@@ -381,8 +407,11 @@ const struct hp_buffer *hp_command_input(const struct hp_command *command, bool 
 
 void hp_command_read(struct hp_command *command, size_t length)
 {
+    size_t of_first_input = HP_MIN(length, command->first_input);
+
     hp_buffer_drop(&command->unread, length);
-    command->input.consumed += length;
+    command->first_input -= of_first_input;
+    command->input.consumed += length - of_first_input;
     hp_timer_soon(&command->timer);
 }
 

@@ -4,9 +4,8 @@
 
 #include "protocol/origin/origin.h"
 
-/* An origin that lives dials again at once, so a short wait tells a dead one. A login can take longer. */
-#define REDIAL_WITHIN (3 * HP_SECOND)
-#define LOG_IN_AGAIN_WITHIN (15 * HP_SECOND)
+#define REDIAL_WITHIN \
+    (3 * HP_SECOND) /* An origin that closes a link and still needs us dials again at once. */
 #define GOODBYE_WITHIN (10 * HP_SECOND)
 #define FIRST_SYNC_WITHIN (120 * HP_SECOND)
 
@@ -24,7 +23,7 @@ struct hp_seat *hp_seat_new(struct hp_node *node, uint64_t id, struct hp_ticket 
 
     seat->id = id;
     seat->ticket = hp_ticket_hold(ticket);
-    seat->lost_after = FIRST_SYNC_WITHIN;
+    seat->silence_limit = FIRST_SYNC_WITHIN;
     hp_index_add(&node->seat_index, &seat->id);
     hp_list_append(&node->seats, &seat->entry, seat);
     return seat;
@@ -38,6 +37,7 @@ static bool is_root(const struct hp_seat *seat)
 static void leave(struct hp_seat *seat, bool tree_is_gone)
 {
     hp_commands_forget(seat);
+    hp_probes_cancel(seat);
     hp_downlinks_close(seat, tree_is_gone);
     if (seat->uplink)
         hp_uplink_free(seat->uplink);
@@ -103,7 +103,7 @@ static void sync_with_origin(struct hp_seat *seat, const Hp__Sync *sync)
         seat->ticket = ticket;
     }
     seat->clock_offset = sync->clock_echo - sync->clock_heard;
-    seat->lost_after = sync->lost_after;
+    seat->silence_limit = sync->silence_limit;
     if (node->idle_until == 0)
         node->idle_until = node->timers.now + sync->idle_timeout;
     seat->syncs++;
@@ -145,6 +145,9 @@ static void obey(struct hp_seat *seat, const struct hp_frame *frame, const Hp__M
     case HP__MESSAGE__BODY_LISTEN:
         tell_rdma_ports(seat, message->listen);
         break;
+    case HP__MESSAGE__BODY_PROBE:
+        hp_probe_start(seat, frame->id, message->probe);
+        break;
     case HP__MESSAGE__BODY_RETIRE:
         hp_node_retire(seat->node, message->retire->force);
         break;
@@ -167,25 +170,26 @@ void hp_seat_receive(struct hp_seat *seat, const struct hp_frame *frame, const H
         hp_command_receive(seat, frame);
 }
 
-/* Only the origin's kernel closes its link in good order. A reset may come from a firewall, so it counts
- * only if the login session has ended as well. */
+/* Silence proves nothing. Nor does a reset or the end of a session, as a firewall or a jump host causes
+ * those. */
 static bool origin_is_dead(const struct hp_seat *seat)
 {
-    bool closed = seat->closed_by == HP__CODE__HUNG_UP ||
-                  (seat->closed_by == HP__CODE__RESET && !seat->ticket->logged_in);
-    hp_time wait = seat->over_ssh ? LOG_IN_AGAIN_WITHIN : REDIAL_WITHIN;
-
-    return !seat->uplink && seat->direct && closed && seat->node->timers.now - seat->closed_at >= wait;
+    return seat->origin_has_died || seat->node->timers.now - REDIAL_WITHIN >= seat->closed_at;
 }
 
-/* A retired agent waits for the origin's goodbye, as a start may be on its way; but not for ever. */
+static bool is_needed(const struct hp_seat *seat)
+{
+    return seat->commands.count > 0 || seat->downlinks.count > 0;
+}
+
+/* A retired agent waits for the origin's goodbye, as a start may be on its way; but not for ever. One that
+ * was told to stop also waits for what its commands write as they end. */
 static bool has_waited_to_leave(const struct hp_seat *seat)
 {
     const struct hp_node *node = seat->node;
-    bool needed = seat->commands.count > 0 || seat->downlinks.count > 0;
+    hp_time wait = GOODBYE_WITHIN + (seat->commands.count > 0 ? seat->kill_grace : 0);
 
-    return node->retired && (node->forced || !needed) &&
-           node->timers.now - node->retired_at >= GOODBYE_WITHIN;
+    return node->retired && (node->forced || !is_needed(seat)) && node->timers.now - node->retired_at >= wait;
 }
 
 void hp_seat_beat(struct hp_seat *seat)
@@ -200,7 +204,8 @@ void hp_seat_beat(struct hp_seat *seat)
     hp_commands_cut_off(seat, cut_for);
     if (origin_is_dead(seat))
         leave(seat, true);
-    else if (cut_for > seat->lost_after || has_waited_to_leave(seat))
+    else if (cut_for > seat->silence_limit || (cut_for > HP_IDLE_SILENCE_LIMIT && !is_needed(seat)) ||
+             has_waited_to_leave(seat))
         leave(seat, false);
 }
 

@@ -12,7 +12,7 @@ struct hp_uplink {
     struct hp_ticket *ticket;
     struct hp_seat *seat;
     hp_time parked_at;
-    bool over_ssh;
+    enum hp_medium medium;
 };
 
 /* The ids of heartbeats that say more. */
@@ -28,18 +28,20 @@ struct hp_seat {
     struct hp_uplink *uplink; /* NULL between links, and always in the root. */
     struct hp_ticket *ticket; /* NULL in the root. */
     uint64_t epoch;
-    bool direct, over_ssh;
-    Hp__Code closed_by; /* How the last uplink ended, while there is none. */
-    hp_time closed_at;
+    uint64_t origin;   /* Its incarnation. */
+    bool direct;       /* The uplink's other end is the origin. */
+    hp_time closed_at; /* When the origin's own kernel closed the last uplink; else HP_NEVER. */
+    bool origin_has_died;
 
     hp_time clock_offset; /* Turns the origin's clock into an early estimate of ours. */
     hp_time word;         /* How long the parent says that the origin has been out of reach. */
     hp_time answered_at;  /* When the parent's kernel last answered. */
     hp_time cut_for;      /* How long the origin had been out of reach at the last beat. */
-    hp_time lost_after;
+    hp_time silence_limit;
+    hp_time kill_grace;         /* The longest of its commands'. */
     hp_time lead, lead_read_at; /* How far our clock is ahead of the origin's, for events. */
 
-    struct hp_list downlinks, commands;
+    struct hp_list downlinks, commands, probes;
     struct hp_index downlink_index, command_index;
     uint64_t syncs; /* What a Sync has not stamped with this, the origin has forgotten. */
 };
@@ -79,12 +81,16 @@ void hp_downlinks_sync(struct hp_seat *seat, const Hp__Sync *sync);
 void hp_downlinks_listen(struct hp_seat *seat, hp_time cut_for);
 void hp_downlinks_close(struct hp_seat *seat, bool tree_is_gone);
 
+/* probe.c */
+void hp_probe_start(struct hp_seat *seat, uint64_t id, const Hp__Probe *order);
+void hp_probes_cancel(struct hp_seat *seat);
+
 /* command.c */
 void hp_command_start(struct hp_seat *seat, const struct hp_frame *frame, Hp__Start *start);
 void hp_command_receive(struct hp_seat *seat, const struct hp_frame *frame);
 void hp_command_forget(struct hp_seat *seat, uint64_t id);
 void hp_commands_sync(struct hp_seat *seat, const Hp__Sync *sync);
-/* Stops those that have waited long enough. */
+/* Stops or disconnects those that have waited long enough. */
 void hp_commands_cut_off(struct hp_seat *seat, hp_time cut_for);
 void hp_commands_stop(struct hp_seat *seat, const struct hp_error *why);
 void hp_commands_forget(struct hp_seat *seat);

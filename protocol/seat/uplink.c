@@ -29,7 +29,8 @@ static void take_seat(struct hp_uplink *uplink, struct hp_seat *seat, const Hp__
     seat->uplink = uplink;
     seat->epoch = join->epoch;
     seat->direct = join->direct;
-    seat->over_ssh = uplink->over_ssh;
+    seat->origin = join->origin;
+    seat->closed_at = HP_NEVER;
     seat->word = 0;
     seat->answered_at = uplink->node->timers.now;
 }
@@ -52,7 +53,7 @@ static void join_tree(struct hp_uplink *uplink, const Hp__Join *join)
     hp_link_send_message(uplink->link, 0, HP_MESSAGE(WELCOME, welcome, &welcome));
     if (seat && join->resume)
         hp_seat_note(seat, HP_TOPIC(LINKS, 2), "the agent has moved to %s",
-                     uplink->over_ssh ? "the ssh channel" : "a new link");
+                     uplink->medium == HP_SSH_CHANNEL ? "the ssh channel" : "a new link");
 }
 
 static void on_frame(void *owner, const struct hp_frame *frame, const Hp__Message *message,
@@ -78,13 +79,13 @@ static void on_closed(void *owner, const struct hp_error *error)
 
     if (uplink->seat) {
         hp_seat_note(uplink->seat, HP_TOPIC(LINKS, 1), "the agent has lost its link: %s", error->why);
-        uplink->seat->closed_by = error->code;
-        uplink->seat->closed_at = uplink->node->timers.now;
+        if (error->code == HP__CODE__HUNG_UP && uplink->medium == HP_PLAIN_TCP && uplink->seat->direct)
+            uplink->seat->closed_at = uplink->node->timers.now;
     }
     hp_uplink_free(uplink);
 }
 
-struct hp_link *hp_ticket_admit(struct hp_ticket *ticket, bool over_ssh)
+struct hp_link *hp_ticket_admit(struct hp_ticket *ticket, enum hp_medium medium)
 {
     static const struct hp_link_owner callbacks = { .received = on_frame, .closed = on_closed };
     struct hp_uplink *uplink = hp_alloc(sizeof *uplink);
@@ -92,7 +93,7 @@ struct hp_link *hp_ticket_admit(struct hp_ticket *ticket, bool over_ssh)
     uplink->node = ticket->node;
     uplink->link = hp_link_new(&callbacks, uplink);
     uplink->ticket = hp_ticket_hold(ticket);
-    uplink->over_ssh = over_ssh;
+    uplink->medium = medium;
     hp_list_append(&ticket->node->uplinks, &uplink->entry, uplink);
     park(uplink);
     return uplink->link;
@@ -105,7 +106,7 @@ void hp_uplink_beat(struct hp_uplink *uplink)
     if (uplink->seat) {
         bool silent = hp_link_beat(uplink->link, now) == HP__REPORT__HEALTH__SILENT;
         uplink->seat->answered_at = now - (silent ? hp_link_cut_for(uplink->link, now) : 0);
-    } else if (!uplink->over_ssh && now - uplink->parked_at >= JOIN_WITHIN) {
+    } else if (uplink->medium != HP_SSH_CHANNEL && now - uplink->parked_at >= JOIN_WITHIN) {
         /* An SSH channel is kept as a spare: another would cost a login. */
         hp_uplink_free(uplink);
     }

@@ -18,7 +18,9 @@
 #include "proxy/trace/log.h"
 #include "system/os.h"
 
-#define AGENT_ANSWERS_WITHIN (5 * HP_SECOND) /* Of a deadline that it should have kept itself. */
+#define AGENT_ANSWERS_WITHIN (2 * HP_SECOND)     /* Of a deadline that it should have kept itself. */
+#define ECHO_COMES_WITHIN (100 * HP_MILLISECOND) /* timeout(1) signals its child, and then their group. */
+#define WAIT_IS_EXPLAINED_AFTER (2 * HP_SECOND)
 enum { MOST_AGENTS = 10, MOST_LOCAL_HOSTS = 1024, FIRST_READ_SIZE = 4096, READ_SIZE = 2 * HP_CHUNK };
 
 static void order(struct hp_call *call, int byte)
@@ -95,21 +97,58 @@ static void tend_outlets(struct hp_call *call)
 
 static hp_time time_to_stop(const struct hp_call *call)
 {
-    return 2 * call->line->config.settings.kill_grace + AGENT_ANSWERS_WITHIN;
+    return hp_settings_time_to_stop(&call->line->config.settings) + AGENT_ANSWERS_WITHIN;
 }
 
 void hp_call_signal(struct hp_call *call, int signal)
 {
     if (hp_control_ends_command((uint8_t)signal))
-        call->stop_by = HP_MIN(call->stop_by, hp_clock() + time_to_stop(call));
+        call->acknowledge_by = HP_MIN(call->acknowledge_by, hp_clock() + HP_ORDER_CONFIRMED_WITHIN);
     order(call, signal);
+}
+
+void hp_call_stop(struct hp_call *call)
+{
+    call->stop_by = HP_MIN(call->stop_by, hp_clock() + time_to_stop(call));
+    order(call, HP_CONTROL_STOP);
+}
+
+/* The commands stop with us, and go on when we do. */
+static void suspend(struct hp_call *call)
+{
+    struct pollfd room = { .fd = call->fd, .events = POLLOUT };
+    hp_time deadline = hp_clock() + AGENT_ANSWERS_WITHIN;
+
+    order(call, SIGTSTP);
+    while (write_agent(call) && poll(&room, 1, hp_poll_timeout(deadline)) > 0)
+        continue;
+    hp_signals_stop();
+    order(call, SIGCONT);
+}
+
+/* Returns false for one that only repeats the first. A closing terminal sends HUP more than once. */
+static bool note_interrupt(struct hp_call *call, int signal)
+{
+    if (call->interrupted_at > 0)
+        return signal != SIGHUP && hp_clock() - call->interrupted_at >= ECHO_COMES_WITHIN;
+    call->interrupted_at = hp_clock();
+    if (isatty(STDERR_FILENO))
+        call->explain_wait_at = call->interrupted_at + WAIT_IS_EXPLAINED_AFTER;
+    return true;
 }
 
 static void take_signal(struct hp_call *call, int signal)
 {
-    if (call->listener.signal && call->listener.signal(call->listener.context, signal))
+    bool ends = hp_control_ends_command((uint8_t)signal);
+
+    if (signal == SIGTSTP) {
+        suspend(call);
         return;
-    if (hp_control_ends_command((uint8_t)signal)) {
+    }
+    if ((ends && !note_interrupt(call, signal)) ||
+        (call->listener.signal && call->listener.signal(call->listener.context, signal)))
+        return;
+    if (ends) {
         /* The agent sees us go, and cleans up. */
         if (call->display.interrupted || !hp_runs_commands(call->line) || call->listener.result)
             hp_signals_die_of(signal);
@@ -144,13 +183,14 @@ static bool request_is_unread(const struct hp_call *call)
 static void check_deadlines(struct hp_call *call)
 {
     hp_time now = hp_clock();
+    hp_time cancel_by = HP_MIN(call->acknowledge_by, call->stop_by);
     struct hp_error error = { 0 };
 
     if (now >= call->accept_by && request_is_unread(call))
         hp_fail(&error, HP__CODE__ORIGIN_LOST, "the agent on %s, which makes the call, is stopped",
                 hp_host_name());
-    else if (now >= HP_MIN(call->stop_by, call->timeout_by))
-        hp_fail(&error, now >= call->stop_by ? HP__CODE__CANCELLED : HP__CODE__TIMEOUT,
+    else if (now >= HP_MIN(cancel_by, call->timeout_by))
+        hp_fail(&error, now >= cancel_by ? HP__CODE__CANCELLED : HP__CODE__TIMEOUT,
                 "the agent on %s does not answer", hp_host_name());
     else if (call->inlet.error)
         hp_fail(&error, HP__CODE__STOPPED, "cannot read stdin: %s", strerror(call->inlet.error));
@@ -162,8 +202,24 @@ static void check_deadlines(struct hp_call *call)
     hp_call_give_up(call, &error, request_is_unread(call) ? HP__OUTCOME__NOT_STARTED : HP__OUTCOME__UNKNOWN);
 }
 
+static hp_time next_deadline(const struct hp_call *call)
+{
+    hp_time times[] = { call->accept_by, call->acknowledge_by, call->stop_by, call->timeout_by,
+                        call->explain_wait_at };
+    hp_time first = HP_NEVER;
+
+    for (size_t i = 0; i < HP_COUNT(times); i++)
+        first = HP_MIN(first, times[i]);
+    return first;
+}
+
 static void prepare_to_wait(struct hp_call *call)
 {
+    if (call->explain_wait_at != HP_NEVER && hp_clock() >= call->explain_wait_at) {
+        call->explain_wait_at = HP_NEVER;
+        hp_say("the signal was passed on, and the command is still running; a second one ends it");
+        hp_outlets_flush();
+    }
     if (call->listener.tend) {
         call->listener.tend(call->listener.context, call, &call->wait);
         tend_outlets(call);
@@ -175,7 +231,7 @@ static void converse(struct hp_call *call)
 {
     while (!call->done && (prepare_to_wait(call), !call->done)) {
         bool backlog = write_agent(call);
-        hp_time deadline = HP_MIN(call->accept_by, HP_MIN(call->stop_by, call->timeout_by));
+        hp_time deadline = next_deadline(call);
         hp_time wake_at = call->listener.result ? call->wait.deadline : hp_display_progress(&call->display);
         struct pollfd fds[] = {
             { .fd = call->fd, .events = (short)(POLLIN | (backlog ? POLLOUT : 0)) },
@@ -246,8 +302,10 @@ static int finish(struct hp_call *call)
     }
     if (display->failed && !call->hydra_told)
         hp_launcher_call_failed(&call->line->words, call->may_have_started);
-    if (display->interrupted && display->signal == display->interrupted && !display->failed)
-        hp_signals_die_of(display->signal);
+    /* Nothing tells us whether a command that exits with 0 now has finished its work. */
+    if (display->interrupted && !display->failed &&
+        (display->signal == display->interrupted || display->status == 0))
+        hp_signals_die_of(display->interrupted);
     hp_supply_close(&call->supply);
     hp_buffer_free(&call->inlet.given);
     free(call->hosts);
@@ -268,7 +326,9 @@ int hp_call(const struct hp_command_line *line, const struct hp_listener *listen
         .hosts = hp_alloc(HP_MAX(line->hosts.count, 1) * sizeof *call.hosts),
         .window = hp_output_window(line->hosts.count),
         .read_size = FIRST_READ_SIZE,
+        .acknowledge_by = HP_NEVER,
         .stop_by = HP_NEVER,
+        .explain_wait_at = HP_NEVER,
     };
 
     if (settings->bootstrap == HP_BOOTSTRAP_LOCAL && line->hosts.count > MOST_LOCAL_HOSTS)

@@ -28,7 +28,9 @@ struct hp_call {
     int fd;
     struct hp_link *agent;
     size_t read_size;
-    hp_time accept_by, stop_by, timeout_by;
+    hp_time accept_by, acknowledge_by, stop_by, timeout_by;
+    hp_time interrupted_at; /* By the first signal that asks for an end; 0 until then. */
+    hp_time explain_wait_at;
     bool heard, ordered, unsent, done, retry, hydra_told;
     bool may_have_started; /* On some host, going by the results. */
 };

@@ -172,6 +172,8 @@ static void on_frame(void *owner, const struct hp_frame *frame, const Hp__Messag
     call->heard = true;
     if (message) {
         take_message(call, frame->id, message);
+    } else if (frame->stream == HP_CONTROL) {
+        call->acknowledge_by = HP_NEVER;
     } else if (frame->stream == HP_STDIN) {
         hp_inlet_credit(&call->inlet, frame);
     } else if (frame->type == HP_FRAME_DATA) {

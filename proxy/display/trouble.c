@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "proxy/display.h"
+#include "proxy/hosts/hosts.h"
 #include "proxy/signal_names.h"
 
 char *hp_trouble_describe(const char *hosts, const Hp__Result *result)
@@ -31,6 +32,18 @@ void hp_trouble_tell(const char *indent, const char *hosts, const Hp__Result *re
 
     hp_say("%s%s", indent, description);
     free(description);
+}
+
+void hp_trouble_tell_killed(struct hp_strings *hosts, hp_time kill_grace)
+{
+    if (hosts->count == 0)
+        return;
+    char *folded = hp_hosts_fold(hosts->at, hosts->count);
+    hp_say(
+        "had to KILL processes on %s, which still ran %g s after TERM; raise kill-grace if they need longer",
+        folded, hp_seconds(kill_grace));
+    free(folded);
+    hp_strings_free(hosts);
 }
 
 static int kind_of(const Hp__Result *result)

@@ -7,6 +7,7 @@
 #include "proxy/fatal.h"
 #include "proxy/launch/private.h"
 #include "proxy/outlet.h"
+#include "proxy/signals.h"
 #include "proxy/trace/words.h"
 
 struct speaker {
@@ -116,6 +117,8 @@ static void take_word(void *context, const struct hp_frame *frame, const Hp__Mes
         take_ready(launch, speaker->host, message->ready);
     } else if (message->body_case == HP__MESSAGE__BODY_RANK_FAILURE) {
         hp_launch_take_rank_failure(launch, speaker->host, message->rank_failure);
+    } else if (message->body_case == HP__MESSAGE__BODY_KILLED) {
+        launch->hosts[speaker->host].killed = true;
     } else if (message->body_case == HP__MESSAGE__BODY_NOTICE) {
         if (!launch->warned)
             hp_say("on %s, %s; the ranks run without that", host, message->notice->text);
@@ -208,7 +211,9 @@ static int call_hosts(struct hp_launch *launch, struct hp_command_line *line)
     char *program = launch->options->dry_run ? NULL : hp_program_words(&line->words, true);
     line->program = program;
     describe_call(line);
+    hp_signals_want_stop();
     int status = hp_call(line, &listener);
+    hp_launch_tell_killed(launch);
     for (size_t i = 0; i < line->hosts.count; i++) {
         hp_buffer_free(&launch->hosts[i].unread[HP_STDOUT]);
         hp_buffer_free(&launch->hosts[i].unread[HP_STDERR]);

@@ -19,7 +19,7 @@ struct hp_launch {
         size_t place;       /* In the placement. */
         struct hp_buffer unread[HP_OUTPUTS];
         Hp__Failure *missing;
-        bool ready, done;
+        bool ready, done, killed;
     } * hosts;
     size_t ready, done;
     struct hp_meeting meeting;
@@ -57,6 +57,7 @@ void hp_launch_close_streams(struct hp_launch *launch);
 HP_PRINTF(2) void hp_launch_fail(struct hp_launch *launch, const char *format, ...);
 void hp_launch_take_rank_failure(struct hp_launch *launch, size_t host, const Hp__RankFailure *failure);
 void hp_launch_host_is_done(struct hp_launch *launch, size_t host); /* Its ranks have all ended. */
+void hp_launch_tell_killed(const struct hp_launch *launch);
 void hp_launch_take_result(void *context, size_t host, const Hp__Result *result);
 bool hp_launch_take_signal(void *context, int signal);
 void hp_launch_tend_ending(struct hp_launch *launch, struct hp_call *call, struct hp_wait *wait);

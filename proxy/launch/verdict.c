@@ -46,7 +46,7 @@ void hp_launch_take_rank_failure(struct hp_launch *launch, size_t host, const Hp
     const char *name = launch->line->hosts.at[host];
     int signal = (int)failure->signal, status = (int)HP_MIN(failure->status, HP_EXIT_FAILURE);
 
-    if (launch->failed || launch->interrupted)
+    if (launch->failed)
         return;
     if (signal == SIGPIPE && (hp_outlet_error(HP_STDOUT) || hp_outlet_error(HP_STDERR)))
         fail(launch, status, NULL);
@@ -94,8 +94,10 @@ void hp_launch_take_result(void *context, size_t host, const Hp__Result *result)
     if (launch->stage == HP_ONLY_SHOWN ||
         (host < hosts->count && launch->hosts[host].done && is_loss(result)))
         return;
-    if (host < hosts->count)
+    if (host < hosts->count) {
         hp_launch_host_is_done(launch, host);
+        launch->hosts[host].killed |= result->killed;
+    }
     if (result->failure)
         take_host_failure(launch, name, result);
     if (launch->failed)
@@ -107,6 +109,17 @@ void hp_launch_take_result(void *context, size_t host, const Hp__Result *result)
                        hp_signal_name((int)result->signal));
     else if (status != 0 || result->failure || launch->stage == HP_PREPARING)
         hp_launch_fail(launch, "the ranks on %s were ended by a signal from outside the job", name);
+}
+
+void hp_launch_tell_killed(const struct hp_launch *launch)
+{
+    const struct hp_command_line *line = launch->line;
+    struct hp_strings killed = { 0 };
+
+    for (size_t i = 0; i < line->hosts.count; i++)
+        if (launch->hosts[i].killed)
+            hp_strings_add(&killed, line->hosts.at[i]);
+    hp_trouble_tell_killed(&killed, line->config.settings.kill_grace);
 }
 
 static void tell_causes(struct hp_launch *launch)
@@ -133,7 +146,7 @@ bool hp_launch_take_signal(void *context, int signal)
     return true;
 }
 
-/* The tasks end the ranks, and then hand over what those wrote, however slow our reader is. A signal does
+/* The tasks end the ranks, and then hand over what those wrote, however slow our reader is. A stop does
  * not wait for that, but it also settles the hosts that are out of reach or still logging in. */
 void hp_launch_tend_ending(struct hp_launch *launch, struct hp_call *call, struct hp_wait *wait)
 {
@@ -151,7 +164,7 @@ void hp_launch_tend_ending(struct hp_launch *launch, struct hp_call *call, struc
         launch->stop_at = now + patience;
     if (now >= launch->stop_at) {
         launch->stop_at = HP_NEVER;
-        hp_call_signal(call, SIGTERM);
+        hp_call_stop(call);
     }
     wait->deadline = HP_MIN(wait->deadline, launch->stop_at);
 }
@@ -161,7 +174,7 @@ int hp_launch_conclude(struct hp_launch *launch)
     tell_causes(launch);
     hp_outlets_drain();
     if (launch->interrupted && !launch->failed &&
-        (launch->status > HP_EXIT_SIGNAL || launch->stage != HP_RUNNING))
+        (launch->status == 0 || launch->status > HP_EXIT_SIGNAL || launch->stage != HP_RUNNING))
         hp_signals_die_of(launch->interrupted);
     return launch->status;
 }

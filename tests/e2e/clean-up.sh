@@ -31,22 +31,23 @@ test_user_signals_reach_each_host_and_end_nothing() {
     expect_stderr ''
 }
 
+# The first signal ends the leader, and the second what has outlasted TERM too.
 test_run_leaves_nothing_after() {
-    local signal
-    begin_family call run --kill-grace 3 n1
-    for signal in ${1//+/ }; do
-        kill -s "$signal" "${pid_of[call]}"
-        wait_until test -e call/termed
-    done
+    begin_family call run n1
+    kill -s "$1" "${pid_of[call]}"
+    wait_until family_gone call leader
+    [[ $1 == KILL ]] || insist call
     finish call
-    expect_status $((128 + $(kill -l "$signal")))
+    ((status > 128)) || fail "the status is $status"
     wait_until family_gone call
+    test -e call/termed
 }
-variants test_run_leaves_nothing_after INT INT+INT TERM HUP KILL
+variants test_run_leaves_nothing_after INT TERM HUP KILL
 
 test_the_ssh_form_keeps_what_was_detached_after() {
     begin_family call n1
     kill -s "$1" "${pid_of[call]}"
+    insist call
     wait_until family_gone call leader stubborn orphan
     stop_agents
     not family_gone call nohup
@@ -56,11 +57,13 @@ test_the_ssh_form_keeps_what_was_detached_after() {
 variants test_the_ssh_form_keeps_what_was_detached_after INT TERM KILL
 
 test_a_stopped_command_is_ended_too() {
-    begin_family call run n1
-    kill -STOP -- "-$(<call/leader)"
+    begin call hproxy run n1 'echo $$; exec sleep 100'
+    wait_until test -s call.out
+    kill -STOP "$(<call.out)"
     kill -INT "${pid_of[call]}"
     finish call
-    family_gone call
+    expect_status 130
+    gone "$(<call.out)"
 }
 
 test_a_killed_shepherd_costs_its_own_command_only() {
@@ -140,8 +143,30 @@ test_a_killed_origin_takes_all_commands_along() {
         expect_one_line "lost the call to $host: the agent on login"
         wait_until family_gone "$host"
     done
-    wait_until not pgrep -x 'hproxy-(login|session)'
+    wait_until not pgrep -x 'hproxy-(login|session|watchdog)'
     expect_agent_runs n3
+}
+
+# Here only the watchdog can tell the host, and its words follow whatever the agent had half written.
+test_a_killed_origin_takes_a_streaming_command_along_over() {
+    only_ssh n2
+    [[ $1 == libssh2 ]] || ssh_config 'Host n2' 'ProxyJump n1'
+    begin call hproxy n2 "sleep 100 & echo \$! >$scratch/pid; exec cat" < <(yes)
+    wait_until test -s call.out
+    signal_agent KILL login
+    wait_until gone "$(<pid)"
+    wait_until not pgrep -x 'hproxy-(login|session|watchdog)|ssh'
+}
+variants test_a_killed_origin_takes_a_streaming_command_along_over libssh2 ssh
+
+# As when a scheduler kills a job. Here only the kernel is left to tell the host.
+test_a_command_ends_when_all_of_hproxy_is_killed_on_the_calling_host() {
+    local doomed
+    settle n1
+    begin_family call run n1
+    mapfile -t doomed < <(for name in hproxy-{watchdog,agent,login} hproxy; do pids login $name; done)
+    kill -KILL "${doomed[@]}"
+    wait_until family_gone call
 }
 
 # is_at_rest PID: it does not wake for a while.

@@ -18,7 +18,8 @@ test_a_timeout_is_a_failure_and_ends_the_command() {
     hproxy up quick,slow
     capture hproxy run --timeout 2 quick,slow "test \$HPROXY_NODE = quick || exec $family $scratch/slow"
     expect_status 124
-    expect_one_line 'timed out on slow: .*\[started\]'
+    expect_stderr_match '^hproxy: timed out on slow: [^[]*\[started\]'
+    expect_stderr_match 'hproxy: had to KILL processes on slow, which still ran 0.2 s after TERM'
     family_gone slow
 }
 

@@ -25,6 +25,10 @@ finish() {
     cp "$1.out" out && cp "$1.err" err
 }
 
+# insist NAME: interrupt it until it has left. A signal that follows another at once counts as the same.
+insist() { wait_until interrupt_unless_gone "${pid_of[$1]}"; }
+interrupt_unless_gone() { gone "$1" || ! kill -INT "$1" 2>/dev/null; }
+
 # expect_one_line REGEX: all of the captured stderr is one line of hproxy's.
 expect_one_line() { expect_stderr_match "^hproxy: $1[^"$'\n'"]*\$"; }
 

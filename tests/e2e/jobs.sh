@@ -317,17 +317,51 @@ note_agents() {
     expect_output oar.7 hproxy n1 'hproxy n2 printenv HPROXY_JOB'
     ln -s /bin/sleep lingering
     setsid hproxy n1 "$PWD/lingering" 1000 &
+    echo $! >caller
     wait_until lingering_are 1
 }
 
-test_a_job_has_its_own_agents_which_take_its_commands_with_them() {
+test_a_job_has_its_own_agents_which_end_with_its_last_caller() {
     local outside
     outside=$(agent_on n1)
     simulate oar note_agents
     expect_success oar
+    kill -KILL "$(<oar/caller)" # As the scheduler would.
     wait_until gone "$(<oar/agent)"
     wait_until lingering_are 0
     expect_equal 'the agent outside the job' "$outside" "$(agent_on n1)"
+}
+
+test_a_call_outlives_the_script_that_started_it_where_a_jobs_id_is_only_exported() {
+    mkfifo go
+    lines '#!/bin/bash' "nohup hproxy n1 'echo begun; read -r _ <$PWD/go; sleep 2; echo ended' >log 2>err &" \
+        'until [[ -s log ]]; do sleep 0.05; done' >script
+    SLURM_JOB_ID=7 HPROXY_BOOTSTRAP=ssh bash script
+    echo >go # Agents look for their job's end twice a second, so the command's sleep spans that.
+    wait_until not pgrep -x hproxy
+    expect_equal output "$(lines begun ended)" "$(cat log err)"
+    wait_until nothing_is_left
+}
+
+# The recipe of docs/jobs.md. Slurm gives all the rest TERM at the same time.
+save_on_term() {
+    hproxy launch sh -c 'trap "trap : TERM; sleep 12; echo saved; exit" TERM; touch began.$HPROXY_RANK
+        while :; do sleep 0.05; done' >output &
+    trap 'kill -TERM $!; wait $!' TERM
+    wait
+}
+
+test_ranks_save_their_work_and_say_so_when_slurm_ends_the_job() {
+    local job
+    slurm_without_ssh
+    mkdir job
+    lines '#!/bin/bash' "cd $PWD/job && exec &>log" "$(declare -f save_on_term)" save_on_term 'touch ended' >job/script
+    job=$(sbatch --parsable -N 3 -o /dev/null job/script)
+    wait_until test -e job/began.0 -a -e job/began.1 -a -e job/began.2
+    scancel "$job"
+    patience=40 wait_until test -e job/ended
+    expect_equal "output, beside '$(<job/log)'" "$(lines saved saved saved)" "$(<job/output)"
+    wait_until nothing_is_left
 }
 
 bed local

@@ -43,11 +43,11 @@ test_a_job_under_nohup_ends_too_and_later_output_spares_the_cause() {
 variants test_a_job_under_nohup_ends_too_and_later_output_spares_the_cause mpich4 intel
 
 test_a_host_is_lost_in_mid_job() {
-    export HPROXY_SUSPECT_AFTER=2 HPROXY_LOST_AFTER=3
+    export HPROXY_SUSPECT_AFTER=2 HPROXY_ISOLATED_AFTER=2
     begin_job "$1" n1,n2,n3 "${idle_rank[@]}"
     wait_until has_lines job.out 3
-    cut-link n2
-    expect_job_fails 'agent on n2 lost: '
+    crash n2
+    patience=40 expect_job_fails 'agent on n2 lost: '
 }
 variants test_a_host_is_lost_in_mid_job "${launchers[@]}"
 

@@ -155,18 +155,20 @@ test_nothing_is_left_after_any_end() {
     rank-fails) kill -KILL "$(<1/leader)" ;;
     task-killed) kill -KILL $(($(ps -o ppid= "$(<1/leader)"))) ;;
     task-termed) kill -TERM $(($(ps -o ppid= "$(<1/leader)"))) ;;
-    *) kill -s "$1" "${pid_of[job]}" ;;
+    KILL) kill -KILL "${pid_of[job]}" ;;
+    twice) insist job ;;
     esac
     finish job
     case $1 in
-    rank-fails) expect_stderr_match 'hproxy: rank 1 on n2 was killed by SIGKILL' ;;
+    rank-fails) expect_stderr_match 'had to KILL processes on n\[1-2\].*hproxy: rank 1 on n2 was killed by SIGKILL' ;;
     task-killed) expect_stderr_match 'hproxy: hproxy-launch on n2, .* was killed by SIGKILL' ;;
     task-termed) expect_stderr_match 'hproxy: the ranks on n2 were ended by a signal from outside' ;;
-    *) expect_status $((128 + $(kill -l "$1"))) && not grep hproxy: err ;;
+    KILL) expect_status 137 ;;
+    twice) expect_status 130 && not grep hproxy: err ;;
     esac
-    if [[ $1 == KILL ]]; then wait_until families_gone; else families_gone; fi
+    if [[ $1 == KILL || $1 == twice ]]; then wait_until families_gone; else families_gone; fi
 }
-variants test_nothing_is_left_after_any_end rank-fails task-killed task-termed INT TERM KILL
+variants test_nothing_is_left_after_any_end rank-fails task-killed task-termed twice KILL
 
 # Rank 1 leaves a process behind, and succeeds. Only then does rank 0 exit, with that status.
 test_what_a_rank_leaves_behind_on_a_host_of_its_own_ends_only_if_the_job_fails() {

@@ -28,8 +28,8 @@ test_each_v_shows_more() {
     has_text one 'kill-grace = 2 \(--kill-grace\)'
     has_text one 'n1: sending command [0-9]+: .* -(tcp|ssh)-> n1'
     has_text one 'on n1: exited with status 0 after .* of CPU, .* at peak'
-    lacks_text one 'lost-after'
-    has_text two 'lost-after = 300s \(default\)'
+    lacks_text one 'isolated-after'
+    has_text two 'isolated-after = 300s \(default\)'
     lacks_text two 'its output has ended'
     has_text three 'on n1: its output has ended: 0 bytes'
 }

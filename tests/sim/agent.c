@@ -90,6 +90,8 @@ static struct agent *agent_new(struct host *host)
         .retired = on_retired,
         .dial = tcp_dial,
         .listen = rdma_listen,
+        .probe = tcp_probe,
+        .end_probe = tcp_end_probe,
         .log_in = ssh_log_in,
         .open_channel = ssh_open_channel,
         .log_out = ssh_log_out,
@@ -137,6 +139,7 @@ void agent_retire(struct agent *agent, bool force)
 void agent_end(struct agent *agent)
 {
     narrate("%s: agent %u ends", agent->host->name, agent->pid);
+    agent->is_ending = true;
     HP_EACH (struct socket, socket, &agent->sockets, entry)
         socket_close(socket);
     hp_node_free(agent->node);

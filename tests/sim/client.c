@@ -156,6 +156,8 @@ static void on_frame(void *owner, const struct hp_frame *frame, const Hp__Messag
         call->input_open = frame->type == HP_FRAME_ACK;
         call->input_acked = frame->offset;
         send_input(call);
+    } else if (frame->stream == HP_CONTROL) {
+        narrate("call %" PRIu64 ": its agent has the signal", call->id);
     } else if (trial) {
         take_output(trial, frame);
     } else {

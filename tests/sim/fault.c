@@ -66,24 +66,30 @@ bool fault_lies_between(const struct fault *fault, const struct host *a, const s
     return cuts && a != b && (fault_hits(fault, a) || fault_hits(fault, b));
 }
 
-static bool is_on(const struct fault *fault)
+static bool is_on(const struct fault *fault, hp_time at)
 {
-    return fault->at <= now() && now() < fault->at + fault->length;
+    return fault->at <= at && at < fault->at + fault->length;
 }
 
-bool fault_parts(const struct host *a, const struct host *b, bool over_rdma)
+bool fault_parted(const struct host *a, const struct host *b, bool over_rdma, hp_time at)
 {
     HP_EACH (struct fault, fault, &faults, entry)
-        if (is_on(fault) && fault_lies_between(fault, a, b) &&
+        if (is_on(fault, at) && fault_lies_between(fault, a, b) &&
             fault->kind != (over_rdma ? CUT_ETHERNET : CUT_FABRIC))
             return true;
     return false;
 }
 
+bool fault_parts(const struct host *a, const struct host *b, bool over_rdma)
+{
+    return fault_parted(a, b, over_rdma, now());
+}
+
 hp_time fault_delay(const struct host *a, const struct host *b)
 {
     HP_EACH (struct fault, fault, &faults, entry)
-        if (fault->kind == DELAY && is_on(fault) && a != b && (fault_hits(fault, a) || fault_hits(fault, b)))
+        if (fault->kind == DELAY && is_on(fault, now()) && a != b &&
+            (fault_hits(fault, a) || fault_hits(fault, b)))
             return random_time(0, fault->delay);
     return 0;
 }

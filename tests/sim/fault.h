@@ -37,4 +37,5 @@ bool fault_lies_between(const struct fault *fault, const struct host *a, const s
 
 /* The state of the network now. */
 bool fault_parts(const struct host *a, const struct host *b, bool over_rdma);
+bool fault_parted(const struct host *a, const struct host *b, bool over_rdma, hp_time at); /* Or then. */
 hp_time fault_delay(const struct host *a, const struct host *b);

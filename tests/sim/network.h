@@ -50,6 +50,8 @@ Hp__Code client_accept(struct connection *connection);
 extern const struct service tcp_service, rdma_service;
 Hp__RdmaPorts *rdma_listen(void *context, const Hp__Listen *order);
 void tcp_dial(void *context, struct hp_link *link, const Hp__Dial *order);
+void *tcp_probe(void *context, const char *address);
+bool tcp_end_probe(void *item);
 void tcp_shake_hands(struct socket *socket, uint64_t ticket_id, const char *address);
 
 /* ssh.c */

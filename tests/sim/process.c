@@ -187,8 +187,10 @@ void process_control(void *item, uint8_t order)
         if (order == HP_CONTROL_STOP && trial->running && !trial->stopped) {
             judge_stop(trial);
             trial->stopped = true;
+            trial->stopped_at = now();
         }
-        process->dies_at = HP_MIN(process->dies_at, now() + random_time(0, HP_SECOND));
+        hp_time longest = order == SIGTERM ? call->plan.checkpoint : HP_SECOND;
+        process->dies_at = HP_MIN(process->dies_at, now() + random_time(0, longest));
     } else if (process->signals == call->signals_sent || order != content_signal(call, process->signals++)) {
         trial_violation(trial, "it got signal %d out of turn", order);
     }
@@ -200,7 +202,7 @@ void process_release(void *item)
     struct process *process = item;
 
     if (process->trial->running && !process->trial->stopped)
-        trial_violation(process->trial, "it was left running");
+        judge_release(process->trial);
     cease(process);
     hp_timer_cancel(&process->task.timer);
     free(process);

@@ -6,7 +6,8 @@
 #include "tests/sim/workload.h"
 
 #define IDLE_TIMEOUT (20 * HP_SECOND)
-#define ALL_OVER_BY (3000 * HP_SECOND)
+#define LONGEST_OUTAGE (3600 * HP_SECOND)
+#define ALL_OVER_BY (40000 * HP_SECOND)
 enum { LARGE = 1000 }; /* From this many hosts on, the tree has its default shape and commands say little. */
 
 static void add_setting(const char *name, hp_time value)
@@ -19,7 +20,7 @@ void schedule_build_hosts(size_t count)
 {
     world.host_count = count;
     world.hosts = hp_alloc(count * sizeof *world.hosts);
-    world.lost_after = 300 * HP_SECOND;
+    world.isolated_after = 300 * HP_SECOND;
     world.login_lifetime = HP_SECOND * 12 * 3600;
     for (size_t i = 0; i < count; i++) {
         struct host *host = &world.hosts[i];
@@ -75,11 +76,12 @@ static void vary_settings(void)
         add_setting("fanout", random_time(2, 5));
     if (world.host_count < LARGE && one_in(2))
         add_setting("direct-logins", random_time(1, 6));
-    if (!one_in(4))
-        world.lost_after = 40 * HP_SECOND;
+    if (one_in(3))
+        add_setting("lost-after", (world.lost_after = 40 * HP_SECOND) / HP_SECOND);
+    else if (one_in(2))
+        add_setting("isolated-after", (world.isolated_after = 40 * HP_SECOND) / HP_SECOND);
     if (one_in(5))
         world.login_lifetime = random_time(20, 60) * HP_SECOND;
-    add_setting("lost-after", world.lost_after / HP_SECOND);
     add_setting("login-lifetime", world.login_lifetime / HP_SECOND);
     add_setting("verbose", 1); /* With or without -v, which must not change the run. */
 }
@@ -114,6 +116,7 @@ static void plan_run(struct plan plan)
     if (!world.only_first_logs_in && plan.count < LARGE && one_in(10))
         plan.from = random_host();
     plan.ending = one_in(5) ? (enum ending)random_time(IS_INTERRUPTED, VANISHES) : COMPLETES;
+    plan.checkpoint = one_in(3) ? 100 * HP_SECOND : HP_SECOND;
     plan.ack_pace = one_in(5) ? random_time(1, 2 * HP_SECOND) : 0;
     plan.lengths[HP_STDOUT] = random_length(plan.count);
     plan.lengths[HP_STDERR] = one_in(2) ? random_length(plan.count) : 0;
@@ -166,9 +169,13 @@ static void plan_calls(hp_time span)
 
 static hp_time random_outage(void)
 {
+    hp_time limit = world.lost_after > 0 ? world.lost_after : world.isolated_after;
+
+    if (world.host_count < LARGE && one_in(12))
+        return random_time(limit, LONGEST_OUTAGE);
     if (one_in(6))
-        return world.lost_after + random_time(-5 * HP_SECOND, 30 * HP_SECOND);
-    return world.lost_after > 240 * HP_SECOND && one_in(3) ? 120 * HP_SECOND : random_time(1, 8 * HP_SECOND);
+        return limit + random_time(-5 * HP_SECOND, 30 * HP_SECOND);
+    return limit > 240 * HP_SECOND && one_in(3) ? 120 * HP_SECOND : random_time(1, 8 * HP_SECOND);
 }
 
 /* Faults crowd where much is in motion: at the start of a call, and in the wake of another fault. */
@@ -223,13 +230,16 @@ void schedule_play(uint64_t seed, size_t hosts, struct figures *figures)
     size_t usual_hosts = 2 + random_below(one_in(20) ? 120 : 20);
     hp_time span = random_time(1, 30) * HP_SECOND;
     bool is_drill = one_in(8), is_failover = !is_drill && one_in(16), is_storm = one_in(3);
+    bool is_outage = !is_drill && !is_failover && one_in(10);
 
     schedule_build_hosts(hosts ? hosts : usual_hosts);
     vary_hosts();
     if (one_in(2))
         vary_fabric();
     vary_settings();
-    if (is_drill) {
+    if (is_outage) {
+        outage_plan();
+    } else if (is_drill) {
         drill_plan();
     } else if (is_failover) {
         failover_plan();
@@ -241,6 +251,8 @@ void schedule_play(uint64_t seed, size_t hosts, struct figures *figures)
             plan_fault(span, is_storm);
     }
     schedule_play_out();
+    if (is_outage)
+        outage_judge();
     if (is_drill)
         drill_judge(figures);
     if (is_failover)

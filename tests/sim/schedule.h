@@ -24,3 +24,7 @@ void drill_judge(struct figures *figures);
 /* failover.c */
 void failover_plan(void);
 void failover_judge(void);
+
+/* outage.c */
+void outage_plan(void);
+void outage_judge(void);

@@ -11,6 +11,7 @@ struct session {
     Hp__Contact contact;
     uint8_t secret[HP_SECRET_SIZE];
     bool answered;
+    uint64_t obituary; /* The incarnation that the watchdog has written of, or 0. */
 };
 
 static bool is_to_own_host(const struct connection *connection)
@@ -52,12 +53,14 @@ static void arrive(struct socket *socket, struct session *session)
 
 static void report_answer(const struct connection *connection, struct session *session)
 {
-    char address[32], *addresses[] = { address };
+    char address[32], sshd[32], *addresses[] = { address };
     Hp__Contact contact = session->contact;
     Hp__RdmaPorts unopened = HP__RDMA_PORTS__INIT;
     Hp__Answer answer = HP__ANSWER__INIT;
 
     snprintf(address, sizeof address, "%zu:%u", connection->far.host->index, contact.pid);
+    snprintf(sshd, sizeof sshd, "%zu:0", connection->far.host->index);
+    contact.sshd = sshd;
     contact.addresses = addresses;
     contact.n_addresses = HP_COUNT(addresses);
     contact.rdma = connection->far.host->has_rdma ? &unopened : NULL;
@@ -93,9 +96,17 @@ static void failed(struct socket *socket, const struct hp_error *error)
 
 static void closing(struct socket *socket)
 {
-    const struct session *session = socket->connection->state;
+    struct session *session = socket->connection->state;
+    const struct agent *agent = socket->task.agent;
 
-    if (socket == &socket->connection->far && session->ticket)
+    if (socket == &socket->connection->near) {
+        if (agent->is_ending && session->answered && !socket->heard)
+            session->obituary = hp_node_incarnation(agent->node);
+        return;
+    }
+    if (session->obituary && socket->heard)
+        hp_node_learn_of_death(agent->node, session->obituary);
+    if (session->ticket)
         hp_ticket_logged_out(session->ticket);
 }
 

@@ -1,7 +1,9 @@
-/* An agent's ports, for TCP and for RDMA. The address of both is HOST-INDEX:PID. */
+/* An agent's ports, for TCP and for RDMA. The address of both is HOST-INDEX:PID, and sshd's is HOST-INDEX:0.
+ */
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "tests/sim/fault.h"
 #include "tests/sim/network.h"
 
 struct dial {
@@ -9,6 +11,13 @@ struct dial {
     uint32_t pid;
     char address[32];
 };
+
+static enum hp_medium medium_of(const struct connection *connection)
+{
+    if (connection->service == &ssh_service)
+        return HP_SSH_CHANNEL;
+    return connection->service == &tcp_service ? HP_PLAIN_TCP : HP_OTHER_MEDIUM;
+}
 
 /* Stands for TLS: the far end needs the ticket, and the near end then hears that the link is open. */
 void tcp_shake_hands(struct socket *socket, uint64_t ticket_id, const char *address)
@@ -22,7 +31,7 @@ void tcp_shake_hands(struct socket *socket, uint64_t ticket_id, const char *addr
         hp_link_opened(socket->link, hp_node_now(node), address);
     } else if (ticket) {
         socket_greet(socket);
-        socket_carry(socket, hp_ticket_admit(ticket, connection->service == &ssh_service));
+        socket_carry(socket, hp_ticket_admit(ticket, medium_of(connection)));
     } else {
         socket_close(socket);
     }
@@ -82,4 +91,32 @@ void tcp_dial(void *context, struct hp_link *link, const Hp__Dial *order)
     connection->set_up_time = HP_MILLISECOND;
     socket_give(&connection->near, agent);
     socket_carry(&connection->near, link);
+}
+
+struct probe {
+    const struct host *from, *to;
+    bool is_filtered, got_through;
+};
+
+void *tcp_probe(void *context, const char *address)
+{
+    const struct agent *agent = context;
+    struct probe *probe = hp_alloc(sizeof *probe);
+    char *port;
+
+    probe->from = agent->host;
+    probe->to = &world.hosts[strtoul(address, &port, 10)];
+    probe->is_filtered = probe->to->firewall == DROPS_ALL_BUT_SSH && strtoul(port + 1, NULL, 10) != 0;
+    probe->got_through = !fault_parts(probe->from, probe->to, false);
+    return probe;
+}
+
+bool tcp_end_probe(void *item)
+{
+    struct probe *probe = item;
+    bool answered =
+        !probe->is_filtered && (probe->got_through || !fault_parts(probe->from, probe->to, false));
+
+    free(probe);
+    return answered;
 }

@@ -3,6 +3,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 
+#include "protocol/settings.h"
 #include "tests/sim/workload.h"
 
 #define SWEPT_WITHIN (3 * HP_SECOND)
@@ -29,15 +30,22 @@ void judge_start(const struct trial *trial)
         trial_violation(trial, "it ran long after it was given up on");
 }
 
-/* A target that has lost its origin by way of a relay, or by a reset, can only wait for lost-after. */
+/* A target that has lost its origin by way of a relay, or by a reset, may have no evidence, and must wait. */
 void judge_stop(const struct trial *trial)
 {
     const struct call *call = trial->call;
     hp_time limit = SWEPT_WITHIN + time_for_news(call->plan.at) +
-                    (link_may_have_broken(call->plan.at) ? world.lost_after : 0);
+                    (link_may_have_broken(call->plan.at) ? silence_limit() : 0);
 
     if (call->ended && now() - call->ended_at > limit)
         trial_violation(trial, "it outlived its caller by %g s", hp_seconds(now() - call->ended_at));
+}
+
+/* A command is left running only as sshd would leave it: after ssh's own time, with no word of its caller. */
+void judge_release(const struct trial *trial)
+{
+    if (world.lost_after > 0 || !was_cut_off_for_too_long(trial))
+        trial_violation(trial, "it was left running");
 }
 
 static void judge_success(const struct trial *trial, const Hp__Result *result)
@@ -51,12 +59,16 @@ static void judge_success(const struct trial *trial, const Hp__Result *result)
             trial_violation(trial, "%zu bytes of %zu arrived", trial->received[i], trial->written[i]);
 }
 
-static bool was_asked_for(const struct trial *trial, Hp__Code code)
+static bool was_asked_for(const struct trial *trial, const Hp__Result *result)
 {
     const struct call *call = trial->call;
+    Hp__Code code = result->failure->code;
+    /* A command that has got its signal is waited for. */
+    bool may_lack_signal = result->outcome != HP__OUTCOME__STARTED || link_may_have_broken(call->plan.at) ||
+                           time_for_news(call->plan.at) >= HP_ORDER_CONFIRMED_WITHIN / 2;
 
     return (code == HP__CODE__SPAWN && trial->refused) ||
-           (code == HP__CODE__CANCELLED && call->interrupted) ||
+           (code == HP__CODE__CANCELLED && call->interrupted && may_lack_signal) ||
            (code == HP__CODE__TIMEOUT && call->plan.ending == TIMES_OUT &&
             now() >= call->plan.at + call->plan.duration);
 }
@@ -65,11 +77,12 @@ static void judge_failure(const struct trial *trial, const Hp__Result *result)
 {
     const Hp__Failure *failure = result->failure;
 
-    if (!was_asked_for(trial, failure->code) && !failure_is_excused(trial, result))
+    if (!was_asked_for(trial, result) && !failure_is_excused(trial, result))
         trial_violation(trial, "it was healthy, but failed: %s [%s]", failure->why,
                         hp_outcome_name(result->outcome));
-    /* A frozen target cannot act, and one below a frozen relay must not. */
-    if (failure->code == HP__CODE__LOST && trial->running && !trial->stopped &&
+    /* Only lost-after tells the target when to act. A frozen one cannot, and one below a frozen relay must
+     * not. */
+    if (failure->code == HP__CODE__LOST && world.lost_after > 0 && trial->running && !trial->stopped &&
         !any_agent_was_frozen(trial->call->plan.at))
         trial_violation(trial, "it was reported lost while it still ran");
 }

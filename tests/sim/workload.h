@@ -15,6 +15,7 @@ struct plan {
     hp_time pace;     /* Between a command's writes. */
     hp_time ack_pace; /* Between a slow client's reads; 0 for a quick one. */
     enum ending ending;
+    hp_time checkpoint; /* How long a command may work on after the caller's TERM. */
     size_t lengths[HP_OUTPUTS], signals;
     size_t input_length; /* If not 0, stdout is an echo of stdin. */
     bool is_copy;        /* The origin fetches that input, and it has no end but its length. */
@@ -29,6 +30,7 @@ struct trial {
     struct host *host;
 
     bool ran, refused, running, stopped;
+    hp_time stopped_at;
     bool sent_back; /* Once, for a new login. */
     size_t written[HP_OUTPUTS];
     uint32_t status, signal;
@@ -82,6 +84,7 @@ uint8_t content_signal(const struct call *call, size_t number);
 HP_PRINTF(2) _Noreturn void trial_violation(const struct trial *trial, const char *format, ...);
 void judge_start(const struct trial *trial);
 void judge_stop(const struct trial *trial);
+void judge_release(const struct trial *trial);
 void judge_result(const struct trial *trial, const Hp__Result *result);
 void judge_hang_up(const struct call *call);
 void judge_remains(void);
@@ -89,6 +92,8 @@ void judge_remains(void);
 /* excuse.c: whether the faults so far allow a call to fail. */
 bool failure_is_excused(const struct trial *trial, const Hp__Result *result);
 bool agent_was_ended(const struct host *host, hp_time since);
+hp_time silence_limit(void); /* For how long silence alone is waited out. */
+bool was_cut_off_for_too_long(const struct trial *trial);
 bool any_agent_was_frozen(hp_time since);
 bool link_may_have_broken(hp_time since);
 hp_time time_for_news(hp_time since); /* The longest that the faults felt since then can hold up a frame. */

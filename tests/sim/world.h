@@ -23,6 +23,7 @@ struct agent {
     uint32_t pid;
     struct hp_timer tick;
     hp_time frozen_until;
+    bool is_ending; /* Its sockets are being closed, and its watchdog then speaks. */
     struct hp_list sockets;
 };
 
@@ -42,7 +43,8 @@ struct world {
     struct host *hosts;
     size_t host_count, agents_alive;
     struct hp_strings settings; /* Of every call. */
-    hp_time lost_after, login_lifetime;
+    hp_time lost_after;         /* 0 if it is not set. */
+    hp_time isolated_after, login_lifetime;
     unsigned busy_percent;   /* Of logins that sshd drops. */
     bool only_first_logs_in; /* The other hosts have no credentials. */
     bool splits_reads;

@@ -12,7 +12,7 @@ enum { MOST_LEGS = 16 };
 static struct peer *become_parent(void)
 {
     struct peer *parent =
-        peer_new(hp_ticket_admit(hp_ticket_issue(bench.node, secret, &base, LIFETIME), false));
+        peer_new(hp_ticket_admit(hp_ticket_issue(bench.node, secret, &base, LIFETIME), HP_PLAIN_TCP));
 
     say(parent, 0, 0, HP_MESSAGE(JOIN, join, &(Hp__Join)HP__JOIN__INIT));
     return parent;

@@ -131,6 +131,18 @@ static Hp__RdmaPorts *listen_for_rdma(void *context, const Hp__Listen *order)
     return hp_message_copy(&(Hp__RdmaPorts)HP__RDMA_PORTS__INIT);
 }
 
+static void *probe(void *context, const char *address)
+{
+    (void)context;
+    return *address ? &bench : NULL;
+}
+
+static bool end_probe(void *item)
+{
+    (void)item;
+    return bench.obliging;
+}
+
 static void *log_in(void *context, struct hp_downlink *downlink, const Hp__Login *login,
                     struct hp_error *error)
 {
@@ -179,6 +191,8 @@ void bench_open(void)
         .retired = ignore,
         .dial = dial,
         .listen = listen_for_rdma,
+        .probe = probe,
+        .end_probe = end_probe,
         .log_in = log_in,
         .open_channel = open_channel,
         .log_out = log_out,
@@ -257,5 +271,6 @@ void bench_add_parent(bool over_ssh)
     Hp__Join join = HP__JOIN__INIT;
 
     join.seat = 1;
-    reply(peer_new(hp_ticket_admit(ticket, over_ssh)), 0, HP_MESSAGE(JOIN, join, &join), NULL);
+    reply(peer_new(hp_ticket_admit(ticket, over_ssh ? HP_SSH_CHANNEL : HP_PLAIN_TCP)), 0,
+          HP_MESSAGE(JOIN, join, &join), NULL);
 }
