@@ -265,7 +265,8 @@ static void try_agent(struct hp_call *call, bool has_stdin, bool last_try)
     if (call->fd >= 0) {
         hp_log(HP_TOPIC(CALL, 2), "connected to this host's agent");
         call->agent = hp_call_link_new(call);
-        hp_request_send(call->line, &rendezvous, has_stdin, call->supply.size, call->agent);
+        const struct hp_supply *supply = call->listener.supply;
+        hp_request_send(call->line, &rendezvous, has_stdin, supply ? supply->size : 0, call->agent);
         converse(call);
         hp_link_free(call->agent);
     }
@@ -306,7 +307,6 @@ static int finish(struct hp_call *call)
     if (display->interrupted && !display->failed &&
         (display->signal == display->interrupted || display->status == 0))
         hp_signals_die_of(display->interrupted);
-    hp_supply_close(&call->supply);
     hp_buffer_free(&call->inlet.given);
     free(call->hosts);
     return display->status;
@@ -322,7 +322,7 @@ int hp_call(const struct hp_command_line *line, const struct hp_listener *listen
         .listener = listener ? *listener : (struct hp_listener){ 0 },
         .wait = { .also.fd = -1, .deadline = HP_NEVER },
         .inlet.is_given = gives_input,
-        .display = { .line = line, .supply = line->action == HP_COPY ? &call.supply : NULL },
+        .display = { .line = line, .supply = listener ? listener->supply : NULL },
         .hosts = hp_alloc(HP_MAX(line->hosts.count, 1) * sizeof *call.hosts),
         .window = hp_output_window(line->hosts.count),
         .read_size = FIRST_READ_SIZE,
@@ -339,8 +339,6 @@ int hp_call(const struct hp_command_line *line, const struct hp_listener *listen
         hp_log_open(line);
     if (uses_display(&call))
         hp_display_begin(&call.display);
-    if (line->action == HP_COPY)
-        hp_supply_open(&call.supply, line);
     if (has_stdin && line->window > 0 && line->window < line->hosts.count)
         hp_inlet_read_whole(&call.inlet);
     call.accept_by = hp_clock() + settings->start_timeout;

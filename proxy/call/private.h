@@ -19,7 +19,6 @@ struct hp_call {
     struct hp_wait wait;
     struct hp_display display;
     struct hp_inlet inlet;
-    struct hp_supply supply;
     struct hp_saved_trace trace;
     struct hp_call_host *hosts;
     uint32_t window;

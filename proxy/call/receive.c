@@ -112,9 +112,9 @@ static void answer_fetch(struct hp_call *call, uint64_t feed, const Hp__Fetch *f
 {
     struct hp_error error = { 0 };
 
-    if (call->done || hp_supply_answer(&call->supply, feed, fetch, call->agent, &error) == 0)
+    if (call->done || hp_supply_answer(call->listener.supply, feed, fetch, call->agent, &error) == 0)
         return;
-    hp_say("%s; the copy is unfinished, but each file on the hosts is whole", error.why);
+    hp_say("%s", error.why);
     call->display.status = HP_EXIT_FAILURE;
     call->done = true;
 }

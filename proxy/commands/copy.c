@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "proxy/call.h"
+#include "proxy/copy/supply.h"
 #include "proxy/fatal.h"
 
 /* In scp's way, which would make a file with that name. */
@@ -20,7 +21,11 @@ static int copy_main(struct hp_command_line *line)
         hp_fatal("`hproxy copy` needs hosts, one source or more, and a destination");
     refuse_host_in(line->words.at[line->words.count - 1], &line->hosts);
     line->action = HP_COPY;
-    return hp_call(line, NULL);
+    struct hp_supply supply = { 0 };
+    hp_supply_open(&supply, line);
+    int status = hp_call(line, &(struct hp_listener){ .supply = &supply });
+    hp_supply_close(&supply);
+    return status;
 }
 
 const struct hp_subcommand hp_copy_subcommand = {
