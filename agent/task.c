@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #include "agent/child.h"
-#include "agent/copy/unpack.h"
+#include "agent/copy/tasks.h"
 #include "agent/fabric/tasks.h"
 #include "agent/launch/task.h"
 #include "agent/place/summary.h"
@@ -14,9 +14,9 @@
 #include "system/os.h"
 
 static const struct hp_task tasks[] = {
-    { "copy", hp_unpack_main },   { "launch", hp_launch_main }, { "topo", hp_topology_main },
-    { "sample", hp_sample_main }, { "kill", hp_kill_main },     { "fabric", hp_fabric_main },
-    { "echo", hp_echo_main },
+    { "copy", hp_copy_main },     { "unmark", hp_unmark_main }, { "gather", hp_gather_main },
+    { "launch", hp_launch_main }, { "topo", hp_topology_main }, { "sample", hp_sample_main },
+    { "kill", hp_kill_main },     { "fabric", hp_fabric_main }, { "echo", hp_echo_main },
 };
 
 static struct rlimit core_limit; /* The command's. */

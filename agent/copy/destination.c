@@ -1,73 +1,57 @@
-/* A folder that is copied to a new name takes that name; if the name is a folder already, it goes inside. On
- * a shared file system, that would have the first host make the folder and all others copy into it. So a
- * folder that a copy makes is marked as that copy's own. */
 #include "agent/copy/destination.h"
 
 #include <errno.h>
-#include <fcntl.h>
-#include <libgen.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
+#include <unistd.h>
 
-#include "protocol/base/timer.h"
+#include "system/copy/identity.h"
+#include "system/copy/path.h"
 
-/* The mark is an access time. It lies ahead, as listing the folder would overwrite one that is past. */
-#define MARK_AHEAD (24 * 3600 * HP_SECOND)
-enum { UNMARKED_MODE = S_ISVTX | S_IRWXU }; /* Stands in for the mark, which mkdir cannot set. */
-
-static struct timespec mark_of(const Hp__Item *wanted)
+static char *path_of_marker(const char *destination, const char *marker)
 {
-    uint64_t time = wanted->identity + MARK_AHEAD;
+    char *parent = hp_path_parent(destination), *path = hp_path_join(parent, marker);
 
-    return (struct timespec){ .tv_sec = (time_t)(time / HP_SECOND),
-                              .tv_nsec = (long)(time % HP_SECOND * 1000) };
+    free(parent);
+    return path;
 }
 
-static bool is_marked(const struct stat *folder, struct timespec mark)
+static bool is_marked(const Hp__Copy__Order *order)
 {
-    bool keeps_fractions = folder->st_atim.tv_nsec != 0;
+    char *path = path_of_marker(order->destination, order->marker);
+    bool exists = access(path, F_OK) == 0;
 
-    return (folder->st_mode & (S_ISVTX | ACCESSPERMS)) == UNMARKED_MODE ||
-           (folder->st_atim.tv_sec == mark.tv_sec &&
-            (!keeps_fractions || folder->st_atim.tv_nsec == mark.tv_nsec));
+    free(path);
+    return exists;
 }
 
-static bool make_marked_folder(const char *path, mode_t mode, struct timespec mark)
+int hp_destination_unmark(const char *destination, const char *marker)
 {
-    struct stat made;
+    char *path = path_of_marker(destination, marker);
+    int result = unlink(path) < 0 && errno != ENOENT ? -1 : 0;
 
-    if (mkdir(path, UNMARKED_MODE) < 0 || stat(path, &made) < 0)
-        return false;
-    utimensat(AT_FDCWD, path, (struct timespec[]){ mark, { .tv_nsec = UTIME_OMIT } }, 0);
-    chmod(path, (mode & ALLPERMS) | (made.st_mode & S_ISGID));
-    return true;
-}
-
-static char *part_of(const char *path, char *(*part)(char *path))
-{
-    char *scratch = hp_strdup(path), *result = hp_strdup(part(scratch));
-
-    free(scratch);
+    free(path);
     return result;
 }
 
-int hp_destination_find(struct hp_destination *destination, const Hp__Item *wanted, const Hp__Item *first,
+int hp_destination_find(struct hp_destination *destination, const Hp__Copy__Order *order,
                         struct hp_error *error)
 {
-    const char *path = wanted->name;
-    bool one_source = wanted->size == 1, one_folder = one_source && first->kind == HP__ITEM__KIND__FOLDER;
-    bool made = one_folder && make_marked_folder(path, first->mode, mark_of(wanted));
-    struct stat found;
-    int cause = stat(path, &found) < 0 ? errno : S_ISDIR(found.st_mode) ? 0 : ENOTDIR;
-    if (cause == 0 && !made && !(one_folder && is_marked(&found, mark_of(wanted)))) {
-        destination->folder = hp_strdup(path);
-    } else if (one_folder || (one_source && path[strlen(path) - 1] != '/')) {
-        destination->folder = part_of(path, dirname);
-        destination->name = part_of(path, basename);
+    const char *path = order->destination;
+    struct statx found;
+
+    if (!*path)
+        return hp_fail(error, HP__CODE__USAGE, "the destination is empty");
+    int cause = hp_look(AT_FDCWD, path, 0, &found) < 0 ? errno : S_ISDIR(found.stx_mode) ? 0 : ENOTDIR;
+    if (cause == 0 && !(order->is_one_directory && is_marked(order))) {
+        destination->directory = hp_strdup(path);
+    } else if (order->is_one_directory || (order->source_count == 1 && path[strlen(path) - 1] != '/')) {
+        destination->directory = hp_path_parent(path);
+        destination->name = hp_path_name(path);
+        destination->needs_marker = order->is_one_directory && cause == ENOENT;
     } else {
-        return hp_fail(error, HP__CODE__STOPPED, "cannot copy into %.300s: %s; make that folder first", path,
-                       strerror(cause));
+        return hp_fail(error, HP__CODE__STOPPED, "cannot copy into %.300s: %s; make that directory first",
+                       path, strerror(cause));
     }
     return 0;
 }

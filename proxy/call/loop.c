@@ -322,7 +322,7 @@ int hp_call(const struct hp_command_line *line, const struct hp_listener *listen
         .listener = listener ? *listener : (struct hp_listener){ 0 },
         .wait = { .also.fd = -1, .deadline = HP_NEVER },
         .inlet.is_given = gives_input,
-        .display = { .line = line, .supply = listener ? listener->supply : NULL },
+        .display.line = line,
         .hosts = hp_alloc(HP_MAX(line->hosts.count, 1) * sizeof *call.hosts),
         .window = hp_output_window(line->hosts.count),
         .read_size = FIRST_READ_SIZE,

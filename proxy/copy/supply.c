@@ -1,25 +1,13 @@
 #include "proxy/copy/supply.h"
 
-#include "proxy/fatal.h"
 #include "proxy/words.h"
 #include "system/os.h"
 
-void hp_supply_open(struct hp_supply *supply, const struct hp_command_line *line)
+void hp_supply_begin(struct hp_supply *supply, size_t hosts)
 {
-    size_t sources = line->words.count - 1;
-    struct hp_error error = { 0 };
-
-    supply->pack = hp_pack_new(line->words.at, sources, line->words.at[sources], &error);
-    if (!supply->pack)
-        hp_fatal("%s", error.why);
     supply->size = hp_pack_size(supply->pack);
-    supply->hosts = line->hosts.count;
+    supply->hosts = hosts;
     supply->began_at = hp_clock();
-}
-
-void hp_supply_close(struct hp_supply *supply)
-{
-    hp_pack_free(supply->pack);
 }
 
 int hp_supply_answer(struct hp_supply *supply, uint64_t feed, const Hp__Fetch *fetch, struct hp_link *agent,

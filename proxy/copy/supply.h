@@ -2,10 +2,9 @@
 #pragma once
 
 #include "protocol/link.h"
-#include "proxy/command_line.h"
-#include "proxy/copy/pack.h"
+#include "system/copy/pack.h"
 
-/* Starts zeroed, and stays so unless the call is a copy. */
+/* Set `pack`, and zero the rest. */
 struct hp_supply {
     struct hp_pack *pack;
     uint64_t size;
@@ -14,8 +13,7 @@ struct hp_supply {
     hp_time began_at;
 };
 
-void hp_supply_open(struct hp_supply *supply, const struct hp_command_line *line); /* A failure is fatal. */
-void hp_supply_close(struct hp_supply *supply);
+void hp_supply_begin(struct hp_supply *supply, size_t hosts);
 int hp_supply_answer(struct hp_supply *supply, uint64_t feed, const Hp__Fetch *fetch, struct hp_link *agent,
                      struct hp_error *error);
 

@@ -1,55 +1,25 @@
 # shellcheck shell=bash
 # hproxy copy. In the lab, each node has its own /tmp, and all share the home directory.
-# shellcheck source=fault-lib.sh
-. "${BASH_SOURCE%/*}/fault-lib.sh"
-
-# shellcheck disable=SC2016 # For the shell that runs it.
-readonly listing='{ find . -printf "%y %m %p %l\0" | LC_ALL=C sort -z; find . -type f -exec cksum {} + | LC_ALL=C sort; } | cksum'
-
-# expect_copy SOURCE PATH HOST...: on each host, the folder PATH equals the folder SOURCE here.
-expect_copy() {
-    local host
-    for host in "${@:3}"; do
-        expect_equal "$2 on $host" "$(cd "$1" && bash -c "$listing")" "$(hproxy "$host" "cd $2 && $listing")"
-    done
-}
-
-make_tree() {
-    mkdir -p "$1"/{empty,deep/er,locked}
-    random_file "$1/large" 3000000
-    touch "$1/nothing" "$1/-rf" "$1/\$(touch gotcha) *" "$1/"$'new\nline\xff'
-    echo text | tee "$1"/locked/{1..50} >"$1/deep/er/script"
-    ln -s deep/er "$1/link"
-    ln -s /no/such/file "$1/dangling"
-    chmod 777 "$1/deep/er/script"
-    chmod 400 "$1/large"
-    chmod 3770 "$1/empty"
-    chmod 555 "$1/locked"
-}
-
-# throttle NODE: what is sent to it crawls, so that a copy is under way for as long as a test needs.
-throttle() { as-root tc qdisc add dev "v$1" root tbf rate 8mbit burst 64kb latency 50ms; }
-unthrottle() { as-root tc qdisc del dev "v$1" root; }
-
-bytes_received() { on "$1" cat /proc/net/dev | awk '$1 == "eth0:" { print $2 }'; }
-has_received() { (($(bytes_received "$1") > $2)); }
-has_file() { on "$1" cmp -s "$2" "$3"; }
+# shellcheck source=copy-lib.sh
+. "${BASH_SOURCE%/*}/copy-lib.sh"
 
 bed local
 
 test_mistakes_are_refused_before_any_host_is_asked() {
-    mkdir -p a b folder
-    touch a/same b/same folder/secret
+    mkdir -p a b dir
+    touch a/same b/same dir/secret
     mkfifo pipe
-    chmod 0 folder/secret
+    chmod 0 dir/secret
     expect_failure 'needs hosts, one source or more, and a destination' hproxy copy n1 a
     expect_failure 'cannot copy missing: No such file' hproxy copy n1 a missing there
     expect_failure 'cannot copy pipe: it is not a file' hproxy copy n1 pipe there
     expect_failure 'cannot copy b/same: it would replace' hproxy copy n1 a/same b/same there
+    expect_failure 'no option -P: give the port as -o Port=' hproxy copy -P 2222 n1 a there
     expect_failure 'the destination is empty' hproxy copy n1 a ''
     expect_failure 'leave out "n1:"' hproxy copy n1 a n1:
+    expect_failure 'leave out "n1:".*--gather' hproxy copy n1 n1:a here
     expect_failure 'its size is not what it holds' hproxy copy n1 /proc/version "$scratch"
-    ((EUID == 0)) || expect_failure 'cannot copy folder/secret: Permission denied' hproxy copy n1 folder there
+    ((EUID == 0)) || expect_failure 'cannot copy dir/secret: Permission denied' hproxy copy n1 dir there
     tree_has '.pid == null'
 }
 
@@ -59,13 +29,13 @@ test_a_source_that_is_shorter_than_its_size_says_is_not_called_changed() {
 
 test_the_destination_is_read_as_cp_reads_it() {
     local arguments words ours theirs
-    mkdir -p from/folder/inner
-    touch from/{file,other,folder/inner/leaf}
-    ln -s folder from/link
+    mkdir -p from/dir/inner
+    touch from/{file,other,dir/inner/leaf}
+    ln -s dir from/link
     for arguments in 'file new' 'file old' 'file there' 'file there/' 'file new/' 'file no/new' 'file clash' \
-        'file other there' 'file other new' 'file other old' 'folder new' 'folder new/' 'folder/ there' \
-        'folder old' 'folder no/new' 'folder/. there' 'folder/. new' 'folder/inner/.. there' 'link new' \
-        'link/ new' 'folder file way'; do
+        'file other there' 'file other new' 'file other old' 'dir new' 'dir new/' 'dir/ there' \
+        'dir old' 'dir no/new' 'dir/. there' 'dir/. new' 'dir/inner/.. there' 'link new' \
+        'link/ new' 'dir file way'; do
         read -ra words <<<"$arguments"
         rm -rf ours theirs
         mkdir -p {ours,theirs}/{there,clash/file}
@@ -74,7 +44,7 @@ test_the_destination_is_read_as_cp_reads_it() {
         ln -s there theirs/way
         ours=0 theirs=0
         (cd from && hproxy copy n1 "${words[@]::${#words[@]}-1}" "$scratch/ours/${words[-1]}") || ours=$?
-        (cd from && cp -r "${words[@]::${#words[@]}-1}" "$scratch/theirs/${words[-1]}") || theirs=$?
+        (cd from && cp -rH "${words[@]::${#words[@]}-1}" "$scratch/theirs/${words[-1]}") || theirs=$?
         expect_equal "status of $arguments" $theirs $ours
         diff -r --no-dereference theirs ours || fail "$arguments"
     done
@@ -84,38 +54,141 @@ bed lab 3
 
 test_a_tree_arrives_as_it_is() {
     make_tree tree
-    expect_output '' hproxy copy n1,n2,n3 tree /tmp
+    expect_output '' hproxy copy -p n1,n2,n3 tree /tmp
     expect_copy tree /tmp/tree n1 n2 n3
     echo newer >tree/locked/1
     ln -sfn elsewhere tree/link
-    expect_output '' hproxy copy n1,n2,n3 tree /tmp
+    expect_output '' hproxy copy -rp n1,n2,n3 tree /tmp
     expect_copy tree /tmp/tree n1 n2 n3
 }
 
 test_a_shared_home_gets_one_copy_and_the_source_is_left_alone() {
-    local before copy
+    local before
     make_tree ~/tree
-    ln -s ~/tree/large shortcut
+    mkdir links
+    ln -s ~/tree/large links/large
     before=$(find ~/tree -printf '%p %i %C@\n')
-    expect_output '' hproxy copy login,n1,n2,n3 ~/tree .
+    expect_output '' hproxy copy -p login,n1,n2,n3 ~/tree .
     expect_output '' hproxy copy n1,n2,n3 ~/tree/large tree/large
-    capture hproxy copy n1 shortcut tree/large
-    expect_status 1
-    expect_stderr_match 'a link to this very file'
+    expect_output '' hproxy copy n1,n2,n3 links/large tree
+    expect_output '' hproxy copy n1,n2,n3 ~/tree/large "$scratch/links"
+    expect_refusal 'a link to this very file' hproxy copy n1 links/. tree
+    expect_refusal 'tree/deep/tree: it is part of the source' hproxy copy n1 ~/tree tree/deep
     expect_equal 'the source' "$before" "$(find ~/tree -printf '%p %i %C@\n')"
 
-    # n3 comes when the others are done, and the folder has been looked at.
+    # n3 comes when the others are done.
     settle n1,n2,n3
     freeze n3
     # shellcheck disable=SC2088 # It is for hproxy to read.
-    hproxy copy n1,n2,n3 ~/tree '~/new' &
-    copy=$!
+    begin copy hproxy copy -p n1,n2,n3 ~/tree '~/new'
     wait_until test -e ~/new/nothing
-    wait_until tree_has '[.hosts[] | select(.host != "n3").commands] == [0, 0]'
+    wait_until only_host_at_work_is n3
     expect_copy ~/tree new n1
     thaw n3
-    wait $copy
+    finish copy
+    expect_status 0
+    expect_stderr ''
     expect_copy ~/tree new n1
+    expect_equal 'left over' '' "$(find ~ -name '.hproxy-*')"
+}
+
+variants test_a_source_that_is_saved_meanwhile_is_not_reverted in-place by-rename network
+test_a_source_that_is_saved_meanwhile_is_not_reverted() {
+    [[ $1 != network ]] || hide_kernels n1 n2
+    echo old >~/f
+    settle n1,n2
+    freeze n2
+    begin copy hproxy copy n1,n2 ~/f .
+    wait_until only_host_at_work_is n2
+    if [[ $1 == in-place ]]; then echo new >~/f; else echo new >~/f.new && mv ~/f.new ~/f; fi
+    thaw n2
+    finish copy
+    expect_equal f new "$(<~/f)"
+    ((status != 0)) || fail 'the copy is said to have worked'
+}
+
+test_a_log_that_was_empty_keeps_what_a_job_writes() {
+    mkdir ~/proj
+    exec 3>~/proj/log
+    lines "touch $scratch/logging-in" "until [ -e $scratch/go ]; do sleep 0.05; done" >~/.bashrc
+    begin copy hproxy copy n1 ~/proj .
+    wait_until test -e logging-in
+    echo first >&3
+    touch go
+    finish copy
+    echo second >&3
+    expect_equal log "$(lines first second)" "$(<~/proj/log)"
+    expect_status 1
+    expect_stderr_match 'proj/log: it is part of the source'
+}
+
+test_no_mode_or_time_of_the_destination_has_a_meaning() {
+    mkdir dir && echo new >dir/f
+    hproxy run n1,n2 'mkdir -m 1700 /tmp/to; echo old >/tmp/to/f; touch -ad tomorrow /tmp/to'
+    expect_output '' hproxy copy n1,n2 dir /tmp/to
+    expect_output "$(lines old new 1700)" hproxy n2 'cat /tmp/to/f /tmp/to/dir/f; stat -c %a /tmp/to'
+}
+
+test_modes_links_and_read_only_files_are_treated_as_by_cp() {
+    mkdir from && echo new | tee from/{private,open,linked,locked} >/dev/null
+    chmod 777 from/open
+    touch -d 2001-02-03 from/*
+    hproxy n1 'cd /tmp; echo old | tee private target >locked; chmod 600 private; chmod 444 locked; ln -s target linked'
+    expect_output '' hproxy copy n1 from/{private,open,linked} /tmp
+    expect_refusal '/tmp/locked: it is read-only' hproxy copy n1 from/locked /tmp
+    expect_output "$(lines 600 755 777 new new old)" \
+        hproxy n1 'cd /tmp; stat -c %a private open linked; cat private target locked'
+    expect_output '' hproxy copy -p n1 from/{private,open} /tmp
+    expect_output "$(stat -c '%a %y' from/{private,open})" hproxy n1 'stat -c "%a %y" /tmp/private /tmp/open'
+}
+
+test_a_replaced_file_lets_no_one_else_in() {
+    # Version 2 of the kernel's format: the owner and bob may read and write, and the group may not.
+    local list=0200000001000600ffffffff020006004aee000004000000ffffffff10000600ffffffff20000000ffffffff
+    echo new >new
+    echo old | tee listed grouped >/dev/null
+    python3 -c "import os; os.setxattr('listed', 'system.posix_acl_access', bytes.fromhex('$list'))"
+    expect_output '' hproxy copy n1 new "$scratch/listed"
+    expect_output "new $list" python3 -c \
+        "import os; print(open('listed').read(3), os.getxattr('listed', 'system.posix_acl_access').hex())"
+    chmod 640 grouped
+    as-root chgrp bob grouped
+    expect_refusal 'could not have its group' hproxy copy n1 new "$scratch/grouped"
+}
+
+test_holes_stay_holes() {
+    truncate -s 1G sparse
+    echo data >>sparse
+    truncate -s 5G sparse
+    expect_output '' hproxy copy n1 sparse /tmp
+    expect_output '' hproxy copy --gather n1 /tmp/sparse back
+    expect_output "$(stat -c '%s %b' sparse)" hproxy n1 "stat -c '%s %b' /tmp/sparse"
+    expect_output "$(stat -c '%s %b' sparse)" stat -c '%s %b' back/n1/sparse
+    expect_output data dd if=back/n1/sparse bs=1 skip=1G count=4 status=none
+}
+
+test_a_deep_tree_arrives_or_meets_the_limit() {
+    local path
+    path=$(printf 'd/%.0s' {1..1500})
+    mkdir -p "$path" && echo leaf >"$path/f"
+    ulimit -n 100
+    expect_output '' hproxy copy n1 d /tmp
+    expect_output '' hproxy copy --gather n1 /tmp/d back
+    expect_output leaf cat "back/n1/$path/f"
+    (cd "$path" && mkdir -p "$path")
+    expect_failure 'longer than 4,095 bytes, which is the limit' hproxy copy n1 d /tmp
+}
+
+# Each /tmp is a tmpfs, whose root is inode 1.
+test_equal_inode_numbers_on_another_file_system_are_no_obstacle() {
+    hide_kernels n1 n2
+    mkdir /tmp/n1
+    echo new | tee /tmp/f >/tmp/n1/f
+    hproxy run n1,n2 'echo old >/tmp/f; mkdir /tmp/n1; echo theirs >/tmp/n1/f'
+    expect_output '' hproxy copy n1,n2,n3 /tmp/f /tmp
+    expect_output "$(lines 'n[1-3] (3 hosts):' '  new')" hproxy run -b n1,n2,n3 cat /tmp/f
+    expect_output '' hproxy copy --gather n1,n2 /tmp/n1/f /tmp
+    expect_output "$(lines theirs theirs)" cat /tmp/n1/f /tmp/n2/f
 }
 
 test_a_full_disk_fails_one_host_and_keeps_its_old_file() {
@@ -151,6 +224,22 @@ test_a_copy_that_is_cut_short_keeps_the_old_file() {
     esac
     wait_until not pgrep -x hproxy-copy
     expect_output $'data\nold' hproxy n1 'ls -A /tmp/to; cat /tmp/to/data'
+}
+
+variants test_a_copy_to_a_new_name_that_is_cut_short_leaves_no_marker KILL INT
+test_a_copy_to_a_new_name_that_is_cut_short_leaves_no_marker() {
+    mkdir dir && random_file dir/data 30000000
+    settle n1,n2
+    throttle n1
+    [[ $1 != KILL ]] || throttle n2 # Only hproxy itself can clean up after a host that is done.
+    begin copy hproxy copy n1,n2 dir /tmp/new
+    wait_until on n1 test -d /tmp/new
+    [[ $1 == KILL ]] || wait_until only_host_at_work_is n1
+    kill -"$1" "${pid_of[copy]}"
+    unthrottle n1
+    finish copy
+    wait_until not pgrep -x hproxy-copy
+    expect_output '' hproxy run n1,n2 'find /tmp -name ".hproxy-*"'
 }
 
 variants test_a_laggard_holds_up_no_other_and_catches_up frozen slow
