@@ -286,6 +286,22 @@ TEST(kill_takes_signals_as_kill_does)
     check(rows, describe);
 }
 
+TEST(copy_takes_scps_words_or_names_its_own)
+{
+    static const struct row rows[] = {
+        { "hproxy copy -pr n1 a b", "copy options(--preserve=|--recursive=) hosts(n1) words(a|b)" },
+        { "hproxy copy n1 a b -p", "copy options(--preserve=) hosts(n1) words(a|b)" },
+        { "hproxy copy -C -i key n1 -- -a b", "copy hosts(n1) words(-a|b) login(-C|-i|key)" },
+        { "hproxy -p 2222 copy n1 a b", "copy hosts(n1) words(a|b) login(-p|2222)" },
+        { "hproxy copy -P 2222 n1 a b", "!-o Port=" },
+        { "hproxy copy -l 8000 n1 a b", "!no limit on bandwidth" },
+        { "hproxy copy -n n1 a b", "!no option -n" },
+        { 0 },
+    };
+
+    check(rows, describe);
+}
+
 TEST(the_other_subcommands_share_only_what_makes_sense)
 {
     static const struct row rows[] = {
@@ -381,6 +397,7 @@ int main(void)
         cmocka_unit_test(run_takes_pdshs_and_clushs_words_or_names_its_own),
         cmocka_unit_test(launch_takes_mpiruns_and_sruns_words_or_names_its_own),
         cmocka_unit_test(kill_takes_signals_as_kill_does),
+        cmocka_unit_test(copy_takes_scps_words_or_names_its_own),
         cmocka_unit_test(the_other_subcommands_share_only_what_makes_sense),
         cmocka_unit_test(a_host_that_resembles_a_subcommand_has_a_suggestion_ready),
         cmocka_unit_test(a_launchers_daemon_is_known_by_its_arguments),
