@@ -125,7 +125,7 @@ test_long_lists_of_exceptions_and_references_take_linear_time() {
     SLURM_JOB_NODELIST='n[1-100000]' SLURM_TASKS_PER_NODE='1(x100000)' \
         expect_output 100000 capped 64 hosts --count @references
     { head -c 2000000 /dev/zero | tr '\0' '[' && echo :; } >brackets
-    expect_failure 'too long for a host name' capped 64 hosts @brackets
+    expect_failure 'brackets:1: .*names a group' capped 64 hosts @brackets
 }
 
 test_a_file_of_many_commands_shows_the_latest_each_with_its_own_events() {
