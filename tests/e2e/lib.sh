@@ -117,6 +117,13 @@ gone() { [[ $(ps -o state= -p "$*") != *[DIRSTt]* ]]; }
 
 ## Hosts and the tree
 
+# site kerberos|host-based|certificates|second-factor|directory: make the lab such a site. Each is described
+# in tests/lab/bin/start-SITE. Under Kerberos, alice gets a ticket.
+site() {
+    "start-$1" "${@:2}"
+    [[ $1 != kerberos ]] || kinit <<<alice >/dev/null
+}
+
 lines() { printf '%s\n' "$@"; }
 
 # hosts N: n1,n2,...,nN
@@ -177,6 +184,6 @@ isolate_sshd() {
 expect_agent_runs() { expect_output agent hproxy "$@" 'printenv HPROXY_PARENT >/dev/null && echo agent'; }
 
 # ssh_config LINE...: add to the user's ssh configuration.
-ssh_config() { (umask 077 && lines "$@" >>~/.ssh/config); }
+ssh_config() { (umask 077 && mkdir -p ~/.ssh && lines "$@" >>~/.ssh/config); }
 
 random_file() { head -c "$2" /dev/urandom >"$1"; }
