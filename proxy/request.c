@@ -122,20 +122,20 @@ void hp_request_send(const struct hp_command_line *line, const struct hp_rendezv
         [HP_FOLLOW] = HP__REQUEST__KIND__FOLLOW,
     };
     const struct hp_settings *settings = &line->config.settings;
-    struct hp_strings assignments = hp_config_assignments(&line->config), set_env = { 0 };
+    struct hp_strings assignments = hp_config_assignments(&line->config), exported = { 0 };
     Hp__Request request = HP__REQUEST__INIT;
     Hp__Keepalive keepalive = HP__KEEPALIVE__INIT;
     struct hp_traits traits;
 
-    hp_strings_add_all(&set_env, line->set_env.at, line->set_env.count);
-    hp_config_export(&line->config, &set_env);
+    hp_config_export(&line->config, &exported);
     hp_traits_read_own(&traits);
     request.kind = kinds[line->action];
     SET_LIST(request, hosts, line->hosts);
     SET_LIST(request, settings, assignments);
     SET_LIST(request, ssh_options, line->ssh_options);
     SET_LIST(request, send_env, line->send_env);
-    SET_LIST(request, set_env, set_env);
+    SET_LIST(request, set_env, line->set_env);
+    SET_LIST(request, exported, exported);
     name_command(&request, line);
     name_caller(&request, line);
     if (line->keeps_affinity)
@@ -175,5 +175,5 @@ void hp_request_send(const struct hp_command_line *line, const struct hp_rendezv
     free(request.agent_path);
     free(request.ssh_path);
     hp_strings_free(&assignments);
-    hp_strings_free(&set_env);
+    hp_strings_free(&exported);
 }

@@ -146,11 +146,19 @@ static bool has_children(const struct hp_member *member)
     return false;
 }
 
+/* A link that has just been cut still looks well, and would lose both the stop and our goodbye. */
+static bool awaits_stop(struct hp_member *member)
+{
+    return hp_member_may_have_missed_stop(member) ||
+           (member->abandoned_at > 0 &&
+            !hp_timer_reached(&member->timer, member->abandoned_at + 2 * HP_QUIET_AFTER));
+}
+
 static bool is_wanted(struct hp_member *member)
 {
     if (member->runs.count > 0 || has_children(member))
         return true;
-    if (hp_member_may_have_missed_stop(member) && !member->origin->node->forced)
+    if (!member->origin->node->forced && awaits_stop(member))
         return true;
     bool origin_is_done = member->origin->node->retired && member->origin->calls.count == 0;
     return !member->retired && !origin_is_done &&

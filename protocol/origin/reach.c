@@ -88,6 +88,8 @@ void hp_reach_assess(struct hp_member *member, bool path_changed)
         member->cut_since = hp_now(member->origin);
     if (member->reachable && (!before.reachable || path_changed)) {
         member->sync_due = true;
+        if (hp_member_may_have_missed_stop(&before)) /* The Sync repeats it. */
+            member->abandoned_at = hp_now(member->origin);
         hp_place_offer(member);
         hp_timer_soon(&member->origin->timer);
     }

@@ -33,7 +33,8 @@ static struct hp_strings environment_to_send(const Hp__Request *request, const H
     struct hp_strings chosen = { 0 };
 
     hp_strings_add_all(&chosen, request->set_env, request->n_set_env);
-    if (profile)
+    hp_strings_add_all(&chosen, request->exported, request->n_exported);
+    if (profile && request->n_set_env == 0)
         hp_strings_add_all(&chosen, profile->set_env, profile->n_set_env);
     add_matching(&chosen, request, request->send_env, request->n_send_env);
     if (profile)

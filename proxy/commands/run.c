@@ -54,9 +54,9 @@ static void exclude_hosts(struct hp_command_line *line)
     for (size_t i = 0; i < lists.count; i++) {
         struct hp_hosts excluded = { 0 };
         struct hp_error error = { 0 };
-        if (hp_hosts_read(&excluded, lists.at[i], &error) < 0)
+        if (hp_hosts_read(&excluded, lists.at[i], &error) < 0 ||
+            hp_hosts_remove(&hosts, &excluded, &error) < 0)
             hp_fatal("--exclude: %s", error.why);
-        hp_hosts_keep(&hosts, &excluded, false);
         hp_hosts_free(&excluded);
     }
     line->hosts = hosts.names;

@@ -67,6 +67,7 @@ test_each_call_sends_its_own_variables_only() {
     A=1 expect_output 'no no no no' hproxy n1 "$print"
     ssh_config 'SendEnv A' 'SetEnv B=set'
     A=5 expect_output '5 set no no' hproxy n1 "$print"
+    expect_output "$(ssh -o SetEnv=C_1=3 n1 "$print")" hproxy -o SetEnv=C_1=3 n1 "$print"
 }
 
 test_commands_go_to_the_login_shell_and_the_agent_starts_from_an_odd_path() {

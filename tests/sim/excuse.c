@@ -147,7 +147,7 @@ static bool is_excused(const struct trial *trial, const struct host *origin, Hp_
         return true;
     return outcome != HP__OUTCOME__STARTED &&
            (cut >= CONNECT_TIMEOUT / 2 - HP_SECOND / 2 ||
-            hindrance(KIND(FREEZE), target, target, since) >= START_TIMEOUT / 2);
+            hindrance(KIND(FREEZE), origin, target, since) >= START_TIMEOUT / 2);
 }
 
 bool failure_is_excused(const struct trial *trial, const Hp__Result *result)
