@@ -171,13 +171,12 @@ static int reopen_parent(struct hp_cursor *cursor)
                         hp_is_same_file(&level->position.routes.directory, parent) ? "." : "..");
     struct statx found;
 
-    if (fd < 0 || hp_look(fd, "", 0, &found) < 0)
-        hp_cursor_fail(cursor, "", strerror(errno));
-    else if (!hp_is_same_file(&found, parent))
-        hp_cursor_fail(cursor, "", "it was moved during the copy");
-    else
-        return level->parent->directory.fd = fd;
-    hp_close(&fd);
+    level->parent->directory.fd = fd;
+    bool is_open = fd >= 0 && hp_look(fd, "", 0, &found) == 0;
+    if (is_open && hp_is_same_file(&found, parent))
+        return 0;
+    hp_cursor_fail(cursor, "", is_open ? "it was moved during the copy" : strerror(errno));
+    hp_close(&level->parent->directory.fd);
     return -1;
 }
 
@@ -187,16 +186,16 @@ static int set_attributes(const struct hp_cursor_level *level, bool preserves)
 
     if (level->position.claim.kind != HP_NOT_SOURCE)
         return 0;
-    if (preserves)
-        return hp_directory_set_times(directory, level->times) < 0
-                   ? -1
-                   : hp_directory_set_mode(directory, level->mode);
-    return directory->is_unlocked ? hp_directory_set_mode(directory, directory->locked_mode) : 0;
+    if (!preserves)
+        return directory->is_unlocked ? hp_directory_set_mode(directory, directory->locked_mode) : 0;
+    if (hp_directory_set_times(directory, level->times) < 0)
+        return -1;
+    return hp_directory_set_mode(directory, level->mode);
 }
 
 static int leave(struct hp_cursor *cursor, bool preserves)
 {
-    int result = reopen_parent(cursor) < 0 ? -1 : 0;
+    int result = reopen_parent(cursor);
 
     if (set_attributes(cursor->level, preserves) < 0)
         result = hp_cursor_fail(cursor, "", strerror(errno));

@@ -77,32 +77,41 @@ int hp_draft_add_content(struct hp_draft *draft, const uint8_t *bytes, size_t le
     return 0;
 }
 
-/* Another group would let other people in, unless the group has no more and no less than everyone. */
-static int inherit_owner(const struct hp_draft *draft, const struct statx *old)
+static int inherit_owner(const struct hp_draft *draft, const struct stat *own, const struct statx *old)
 {
-    bool group_matters = (old->stx_mode & S_IRWXG) >> 3 != (old->stx_mode & S_IRWXO);
-    struct stat own;
-
-    if (fstat(draft->fd, &own) < 0)
-        return -1;
-    if (own.st_uid != old->stx_uid && fchown(draft->fd, old->stx_uid, old->stx_gid) == 0)
+    if (own->st_uid != old->stx_uid && fchown(draft->fd, old->stx_uid, old->stx_gid) == 0)
         return 0;
-    return own.st_gid == old->stx_gid || fchown(draft->fd, (uid_t)-1, old->stx_gid) == 0 || !group_matters
-               ? 0
-               : -1;
+    if (own->st_gid == old->stx_gid || fchown(draft->fd, (uid_t)-1, old->stx_gid) == 0)
+        return 0;
+    /* Another group is harmless only if it gets no more and no less than everyone. */
+    return (old->stx_mode & S_IRWXG) >> 3 == (old->stx_mode & S_IRWXO) ? 0 : -1;
+}
+
+/* An NFSv4 server shows a list for every file, and need not let anyone set one. */
+static int inherit_attribute(const struct hp_draft *draft, const char *old_path, const char *name)
+{
+    static char wanted[XATTR_SIZE_MAX], present[XATTR_SIZE_MAX];
+    ssize_t size = lgetxattr(old_path, name, wanted, sizeof wanted);
+
+    if (size < 0)
+        return -1;
+    if (fgetxattr(draft->fd, name, present, sizeof present) == size &&
+        memcmp(wanted, present, (size_t)size) == 0)
+        return 0;
+    return fsetxattr(draft->fd, name, wanted, (size_t)size, 0);
 }
 
 /* Fails only for an access control list, without which the mode could mean something else. */
 static int inherit_attributes(const struct hp_draft *draft, const char *old_path)
 {
-    static char names[XATTR_LIST_MAX], value[XATTR_SIZE_MAX];
+    static char names[XATTR_LIST_MAX];
     ssize_t length = llistxattr(old_path, names, sizeof names);
 
-    for (const char *name = names; name - names < length; name += strlen(name) + 1) {
+    if (length < 0)
+        return errno == ENOTSUP ? 0 : -1;
+    for (const char *name = names; name < names + length; name += strlen(name) + 1) {
         bool is_acl = strcmp(name, POSIX_ACL) == 0 || strcmp(name, NFS4_ACL) == 0;
-        ssize_t size =
-            is_acl || hp_after(name, "user.") ? lgetxattr(old_path, name, value, sizeof value) : -1;
-        if (size >= 0 && fsetxattr(draft->fd, name, value, (size_t)size, 0) < 0 && is_acl)
+        if ((is_acl || hp_after(name, "user.")) && inherit_attribute(draft, old_path, name) < 0 && is_acl)
             return -1;
     }
     return 0;
@@ -110,11 +119,16 @@ static int inherit_attributes(const struct hp_draft *draft, const char *old_path
 
 int hp_draft_inherit(struct hp_draft *draft, const char *name, const struct statx *old)
 {
+    mode_t mode = old->stx_mode & ACCESSPERMS;
+    struct stat own;
+    int result;
+
     fremovexattr(draft->fd, POSIX_ACL); /* The directory's default, if it has one. */
-    if (inherit_owner(draft, old) < 0 || fchmod(draft->fd, old->stx_mode & ACCESSPERMS) < 0)
+    if (fstat(draft->fd, &own) < 0 || inherit_owner(draft, &own, old) < 0 ||
+        ((own.st_mode & ACCESSPERMS) != mode && fchmod(draft->fd, mode) < 0))
         return -1;
     char *old_path = hp_path_of_fd(draft->directory->fd, name);
-    int result = inherit_attributes(draft, old_path);
+    HP_WHILE_LOCKED(draft->directory, result = inherit_attributes(draft, old_path));
     free(old_path);
     return result;
 }

@@ -48,8 +48,8 @@ static int follow_link(struct hp_leaf *leaf, struct statx *old)
     /* realpath would pass a link that fs.protected_symlinks forbids, so the kernel follows it first. */
     if (look(leaf, 0, old) < 0)
         return fail(leaf, errno == ENOENT ? "it is a link that leads nowhere; remove it" : strerror(errno));
-    char *link = hp_path_of_fd(hp_cursor_directory(leaf->cursor)->fd, leaf->name),
-         *real = realpath(link, NULL);
+    char *link = hp_path_of_fd(hp_cursor_directory(leaf->cursor)->fd, leaf->name);
+    char *real = realpath(link, NULL);
     free(link);
     if (!real)
         return fail(leaf, strerror(errno));

@@ -13,7 +13,7 @@ variants test_no_changing_source_loses_a_byte_and_status_0_is_a_true_copy local 
 test_no_changing_source_loses_a_byte_and_status_0_is_a_true_copy() {
     [[ $1 == local ]] || hide_kernels n1 n2
     settle n1,n2
-    trial churn 1 60
+    trial churn 1 100
 }
 
-test_random_trees_arrive_as_with_cp_and_scp() { trial compare 1 40; }
+test_random_trees_arrive_as_with_cp_and_scp() { trial compare 1 60; }

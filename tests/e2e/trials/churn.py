@@ -14,6 +14,7 @@ from pathlib import Path
 import trees
 
 AT_FDCWD, RENAME_EXCHANGE = -100, 2
+PRIVATE = Path("/tmp/churn")
 
 
 def exchange(first: Path, second: Path) -> None:
@@ -36,7 +37,8 @@ class Area:
         trees.write_file(top / "file", self.rng)
 
     def writable_files(self) -> list[Path]:
-        return [path for path in sorted(self.top.rglob("*")) if not path.is_symlink() and path.is_file() and os.access(path, os.W_OK)]
+        files = [path for path in sorted(self.top.rglob("*")) if path.is_file() and not path.is_symlink()]
+        return [file for file in files if os.access(file, os.W_OK)]
 
     def new_name(self, directory: Path) -> Path:
         self.serial += 1
@@ -89,8 +91,8 @@ def agent_of(host: str) -> int:
 
 
 def trial(rng: random.Random) -> str:
-    work = Path(rng.choice([Path.cwd(), "/tmp"])) / "work"
-    is_gather = work.parent != Path("/tmp") and rng.random() < 0.3
+    work = rng.choice([Path.cwd(), PRIVATE]) / "work"
+    is_gather = work.parent != PRIVATE and rng.random() < 0.3
     views = [root / work.relative_to("/") for root in roots]
     trees.remove(work, *views)
     work.mkdir()
@@ -104,6 +106,9 @@ def trial(rng: random.Random) -> str:
     copies = [view / place / "n2" for view in views]
     for copy in copies:
         copy.mkdir(parents=True, exist_ok=True)
+    # The lab's hosts have one clock, so directories with one inode number could also get equal times.
+    for directory in [area.top / "tree", area.top, area.root, work, work.parent]:
+        trees.backdate(directory, rng)
     if is_gather:
         command = ["--gather", "n1,n2", *paths, work / place]
         copies = [work / place / "n1", work / place / "n2"]
@@ -140,6 +145,7 @@ def trial(rng: random.Random) -> str:
     return "copied" if call.returncode == 0 else "stopped"
 
 
+PRIVATE.mkdir()
 with trees.root_of("n1") as n1, trees.root_of("n2") as n2:
     roots = [n1, n2]
     trees.run_seeds(trial, {"copied", "stopped"})

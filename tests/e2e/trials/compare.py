@@ -31,7 +31,7 @@ def make_destination(root: Path, seed: int, with_links: bool) -> None:
             path.symlink_to(os.path.relpath(root / rng.choice([str(number)] * 9 + ["nowhere"]), path.parent))
 
 
-def outcome(root: Path, sources: Path, preserves: bool, for_scp: bool = False) -> dict:
+def outcome(root: Path, sources: Path, preserves: bool, for_scp: bool) -> dict:
     """Times count only where they are the source's. scp keeps whole seconds, and has its own way with the modes
     of directories: it sets them whatever the umask, even for those that exist."""
     unit = 10**9 if for_scp else 1
@@ -45,51 +45,58 @@ def outcome(root: Path, sources: Path, preserves: bool, for_scp: bool = False) -
     }
 
 
-def trial(rng: random.Random) -> str:
-    work, private = Path.cwd() / "work", Path("/tmp/work")
-    is_plain = rng.random() < 0.4  # With no links, where scp and cp differ.
-    trees.remove(work, n1 / private.relative_to("/"))
-    work.mkdir()
-    (work / "from").mkdir()
-    trees.grow(work / "from/tree", rng, [] if is_plain else ["c", "../a", "/no/such"])
-    trees.write_file(work / "from/file", rng)
-    (work / "from/link").symlink_to("file")
+def make_sources(root: Path, rng: random.Random, with_links: bool) -> list[str]:
+    root.mkdir(parents=True)
+    trees.grow(root / "tree", rng, ["c", "../a", "/no/such"] if with_links else [])
+    trees.write_file(root / "file", rng)
+    (root / "link").symlink_to("file")
     for name in ["tree", "file", "link"]:
-        trees.backdate(work / "from" / name, rng)
-    sources = [f"{work}/from/{name}" for name in rng.choice([["tree"], ["tree"], ["tree/."], ["file"], ["link"], ["file", "tree"]])]
+        trees.backdate(root / name, rng)
+    names = rng.choice([["tree"], ["tree"], ["tree/."], ["file"], ["link"], ["file", "tree"]])
+    return [f"{root}/{name}" for name in names]
+
+
+def trial(rng: random.Random) -> str:
+    work = Path.cwd() / "work"
+    roots = {name: work / name for name in ["cp", "scp", "shared", "gathered"]} | {"private": n1 / "tmp/work"}
+    trees.remove(work, roots["private"])
+    with_links = rng.random() < 0.6  # There scp differs from cp, and so does a gather, which follows none.
+    sources = make_sources(work / "from", rng, with_links)
     destination = rng.choice(["there", "there", "there/", "new", "there/c", "there/a"])
     flags = rng.choice([[], ["-p"]])
-    roots = {name: work / name for name in ["cp", "scp", "shared", "gathered"]} | {"private": n1 / private.relative_to("/")}
     seed = rng.randrange(2**32)
     for root in roots.values():
-        make_destination(root, seed, not is_plain)
+        make_destination(root, seed, with_links)
+
+    def expect_alike(peer: str, ours: str) -> None:
+        outcomes = [outcome(roots[name], work / "from", bool(flags), peer == "scp") for name in [peer, ours]]
+        trees.expect_equal(f"{ours} beside {peer}", *outcomes)
 
     worked = succeeds("cp", "-rH", *flags, *sources, f"{work}/cp/{destination}")
     results = {
         "shared": succeeds("hproxy", "copy", *flags, "n1,n2,n3", *sources, f"{work}/shared/{destination}"),
-        "private": succeeds("hproxy", "copy", *flags, "n1", *sources, f"{private}/{destination}"),
+        "private": succeeds("hproxy", "copy", *flags, "n1", *sources, f"/tmp/work/{destination}"),
     }
-    if is_plain and (work / "gathered" / destination).is_dir():
-        parent, name = os.path.split(destination.rstrip("/"))
-        results["gathered"] = gather(work / "gathered" / parent, name, flags, sources)
+    if not with_links and (work / "gathered" / destination).is_dir():
+        results["gathered"] = gather(work / "gathered" / destination, flags, sources)
     for name, result in results.items():
         assert result == worked, f"{name}: cp {'worked' if worked else 'failed'} with {flags} {sources} {destination}"
         if worked:
-            trees.expect_equal(name, outcome(roots["cp"], work / "from", flags), outcome(roots[name], work / "from", flags))
+            expect_alike("cp", name)
     if not worked:
         return "refused as by cp"
-    if not is_plain:
+    if with_links:
         return "as cp"
     assert succeeds("scp", "-qr", *flags, *sources, f"n1:{work}/scp/{destination}"), "scp failed"
-    trees.expect_equal("scp", outcome(roots["scp"], work / "from", flags, True), outcome(roots["private"], work / "from", flags, True))
+    expect_alike("scp", "private")
     return "as cp and scp"
 
 
-def gather(parent: Path, name: str, flags: list[str], sources: list[str]) -> bool:
-    """Gathers into the directory `name`, which bears a host's name meanwhile."""
-    (parent / name).rename(parent / "n2")
-    result = succeeds("hproxy", "copy", "--gather", *flags, "n2", *sources, parent)
-    (parent / "n2").rename(parent / name)
+def gather(directory: Path, flags: list[str], sources: list[str]) -> bool:
+    """Gathers into a directory, which bears a host's name meanwhile."""
+    for_host = directory.rename(directory.with_name("n2"))
+    result = succeeds("hproxy", "copy", "--gather", *flags, "n2", *sources, directory.parent)
+    for_host.rename(directory)
     return result
 
 

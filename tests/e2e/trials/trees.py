@@ -73,13 +73,15 @@ def remove(*paths: Path) -> None:
 @contextlib.contextmanager
 def root_of(host: str) -> Iterator[Path]:
     """A path here that leads to that host's root directory."""
-    with subprocess.Popen(["hproxy", host, "echo $$; exec cat"], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as shell:
+    command = ["hproxy", host, "echo $$; exec cat"]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as shell:
         yield Path(f"/proc/{int(shell.stdout.readline())}/root")
 
 
 def expect_equal(what: str, wanted: dict, got: dict) -> None:
     for name in sorted(wanted.keys() | got.keys()):
-        assert wanted.get(name) == got.get(name), f"{what}, {name}: wanted {brief(wanted.get(name))}, got {brief(got.get(name))}"
+        right, found = wanted.get(name), got.get(name)
+        assert found == right, f"{what}, {name}: wanted {brief(right)}, got {brief(found)}"
 
 
 def brief(entry: tuple | None) -> tuple | None:
