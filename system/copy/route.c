@@ -30,7 +30,9 @@ void hp_routes_descend(struct hp_routes *routes, const struct hp_routes *parent,
         at[i] = hp_route_extend(parent->at[i], name);
     at[count] = hp_route_from(directory);
     free(routes->at);
-    *routes = (struct hp_routes){ *directory, at, count + 1 };
+    routes->at = at;
+    routes->count = count + 1;
+    routes->directory = *directory;
 }
 
 void hp_routes_free(struct hp_routes *routes)

@@ -31,7 +31,7 @@ test_sources_start_from_the_home_directory_and_may_be_patterns() {
     touch ~/{a.log,b.log,other,'[c]',c}
     # shellcheck disable=SC2088 # It is for hproxy to read.
     expect_output '' hproxy copy --gather n1 '*.log' '~/[c]' got
-    expect_equal names '[c] a.log b.log' "$(LC_ALL=C ls got/n1 | xargs)"
+    expect_equal names "$(lines '[c]' a.log b.log)" "$(LC_ALL=C ls got/n1)"
 }
 
 test_a_directory_is_named_as_its_host_was() {
