@@ -17,6 +17,7 @@ static const struct hp_option options[] = {
 /* Those of scp, cp and pdcp. */
 static const struct hp_foreign_option foreign_options[] = {
     { "-P", "give the port as -o Port=2222" },
+    { "-l", "it has no limit on bandwidth; for another user, write USER@HOST or -o User=USER" },
     { "-l", "it has no limit on bandwidth, as scp has; for another user, give -o User=NAME" },
     { "-a --archive", "-p keeps modes and times; directories and links need no option" },
     { "-f --force", "remove a read-only file first, with `hproxy run HOSTS rm -f FILE`" },

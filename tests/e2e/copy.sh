@@ -15,6 +15,7 @@ test_mistakes_are_refused_before_any_host_is_asked() {
     expect_failure 'cannot copy pipe: it is not a file' hproxy copy n1 pipe there
     expect_failure 'cannot copy b/same: it would replace' hproxy copy n1 a/same b/same there
     expect_failure 'no option -P: give the port as -o Port=' hproxy copy -P 2222 n1 a there
+    expect_failure 'no option -l: it has no limit on bandwidth' hproxy copy -l 1000 n1 a there
     expect_failure 'the destination is empty' hproxy copy n1 a ''
     expect_failure 'leave out "n1:"' hproxy copy n1 a n1:
     expect_failure 'leave out "n1:".*--gather' hproxy copy n1 n1:a here
