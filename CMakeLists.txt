@@ -147,7 +147,7 @@ target_include_directories(protocol SYSTEM PUBLIC ${generated} ${PROTOBUF_C_INCL
 add_folder(system)
 target_link_libraries(system PUBLIC protocol)
 add_folder(agent)
-target_link_libraries(agent PUBLIC system PkgConfig::AGENT_LIBS ${CMAKE_DL_LIBS}
+target_link_libraries(agent PUBLIC system PkgConfig::AGENT_LIBS ${CMAKE_DL_LIBS} pthread
   PRIVATE proxy) # --persist reads the configuration.
 embed(proxy/doctor/probe.sh)
 add_folder(proxy)

@@ -13,9 +13,10 @@
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
+#include <time.h>
 #include <unistd.h>
 
-#include "agent/bootstrap/base.h"
+#include "agent/bootstrap/checker.h"
 #include "agent/bootstrap/login.h"
 #include "agent/child.h"
 #include "agent/door.h"
@@ -31,7 +32,7 @@
 
 #define TRIM_EVERY (2 * HP_SECOND)
 #define IDLE_TRIM_EVERY (128 * HP_SECOND)
-enum { PAGES_OF_A_BURST = 256 };
+enum { PAGES_OF_A_BURST = 256, SHARES_OF_CPU_LIMIT = 4, USUAL_STACK = 8 << 20 };
 
 struct hp_agent hp_agent;
 
@@ -183,12 +184,23 @@ static void give_back_memory(hp_time now)
     period = has_grown ? TRIM_EVERY : HP_MIN(4 * period + TRIM_EVERY, IDLE_TRIM_EVERY);
 }
 
+/* CPU time adds up, and at the limit the kernel would kill us, with every caller's commands. So we make way
+ * while there is plenty left for the commands that we have. */
+static void retire_before_cpu_limit(void)
+{
+    uint64_t limit = hp_agent.traits.soft[RLIMIT_CPU];
+
+    if (limit != RLIM_INFINITY && (uint64_t)clock() / (CLOCKS_PER_SEC / SHARES_OF_CPU_LIMIT) >= limit)
+        hp_node_retire(hp_agent.node, false);
+}
+
 static void run_loop(void)
 {
     struct event *timer = hp_event_new(-1, 0, only_wake, NULL);
 
     for (;;) {
         hp_time now = hp_agent_now();
+        retire_before_cpu_limit();
         hp_event_after(timer, hp_node_run(hp_agent.node));
         hp_connections_flush();
         give_back_memory(now);
@@ -199,9 +211,25 @@ static void run_loop(void)
     hp_event_free(&timer);
 }
 
-static void take_resources(void)
+/* Each command is given its own, so the agent needs none of those that its starter happened to have. */
+static void drop_starters_traits(bool keeps_cpus)
 {
-    hp_raise_limit(RLIMIT_NOFILE);
+    static const int raised = 1 << RLIMIT_CPU | 1 << RLIMIT_FSIZE | 1 << RLIMIT_DATA | 1 << RLIMIT_AS |
+                              1 << RLIMIT_NOFILE | 1 << RLIMIT_NPROC | 1 << RLIMIT_SIGPENDING;
+    struct hp_traits wanted;
+
+    hp_traits_read_own(&hp_agent.traits);
+    hp_traits_read_own(&wanted);
+    wanted.soft[RLIMIT_STACK] = HP_MAX(wanted.soft[RLIMIT_STACK], USUAL_STACK);
+    wanted.message.policy = SCHED_OTHER;
+    if (keeps_cpus)
+        hp_traits_read_cpus(&wanted, 0);
+    hp_traits_apply(&wanted.message, &hp_agent.traits.message, raised);
+}
+
+static void take_resources(bool keeps_cpus)
+{
+    drop_starters_traits(keeps_cpus);
     hp_traits_read_own(&hp_agent.traits);
     umask(022);
     prctl(PR_SET_CHILD_SUBREAPER, 1);
@@ -210,7 +238,7 @@ static void take_resources(void)
     mallopt(M_TRIM_THRESHOLD, 2 << 20);
 }
 
-static int serve(int listener, const struct hp_rendezvous *rendezvous)
+static int serve(const struct hp_rendezvous *rendezvous, bool is_logins)
 {
     const struct hp_io io = {
         .clock_to_day = hp_wall_time(0),
@@ -223,6 +251,8 @@ static int serve(int listener, const struct hp_rendezvous *rendezvous)
         .log_in = hp_log_in,
         .open_channel = hp_open_channel,
         .log_out = hp_log_out,
+        .check = hp_check_start,
+        .cancel_check = hp_check_cancel,
         .spawn = hp_process_spawn,
         .wake = hp_process_wake,
         .control = hp_process_control,
@@ -230,29 +260,28 @@ static int serve(int listener, const struct hp_rendezvous *rendezvous)
     };
 
     hp_title_set("hproxy-agent");
-    Hp__Base *own_base = hp_base_from_passwd();
+    take_resources(is_logins || rendezvous->in_job);
+    if (hp_door_prepare(HP_CHILD_FD, rendezvous, is_logins) < 0)
+        return 255;
     hp_rdma_load(&(struct hp_error){ 0 }); /* Not in the loop, as it may lie in a home directory. */
-    take_resources();
     hp_loop_open();
-    hp_agent.node = hp_node_new(&io, hp_host_name(), (uint32_t)getpid(), own_base, hp_clock());
+    hp_agent.node = hp_node_new(&io, hp_host_name(), (uint32_t)getpid(), hp_door_socket()->name, hp_clock());
     struct event *signals = watch_signals();
-    hp_door_open(listener, rendezvous);
+    hp_door_open();
     if (rendezvous->in_job)
         hp_scope_open();
     run_loop();
     hp_scope_close();
     hp_door_close();
     hp_node_free(hp_agent.node);
-    hp_message_free(own_base);
     hp_event_close(&signals);
     return 0;
 }
 
-int hp_agent_start(int listener, void *rendezvous, struct hp_error *error)
+int hp_agent_start(int fd, const struct hp_rendezvous *rendezvous, bool is_logins, struct hp_error *error)
 {
     int status = 0;
 
-    hp_door_link_ssh_config(rendezvous); /* Our starter reads it as soon as we return. */
     signal(SIGCHLD, SIG_DFL);
     pid_t middle = fork();
     if (middle == 0) { /* Twice, so that the agent is nobody's child and can gain no terminal. */
@@ -261,8 +290,8 @@ int hp_agent_start(int listener, void *rendezvous, struct hp_error *error)
         pid_t agent = fork();
         if (agent != 0)
             _exit(agent < 0 ? errno : 0);
-        hp_child_prepare((int[]){ -1, -1, -1, listener });
-        exit(chdir("/") < 0 ? 255 : serve(HP_CHILD_FD, rendezvous));
+        hp_child_prepare((int[]){ -1, -1, -1, fd });
+        exit(chdir("/") < 0 ? 255 : serve(rendezvous, is_logins));
     }
     if (middle < 0 || waitpid(middle, &status, 0) < 0 || status != 0)
         return hp_fail(error, HP__CODE__LOCAL, "cannot fork: %s",

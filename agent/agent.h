@@ -13,8 +13,8 @@ extern struct hp_agent {
     struct hp_traits traits;
 } hp_agent;
 
-/* Forks an agent to serve the listening socket. An hp_agent_starter, whose context is the rendezvous. */
-int hp_agent_start(int listener, void *rendezvous, struct hp_error *error);
+/* Forks an agent, to which `fd` is given: see hp_door_prepare. */
+int hp_agent_start(int fd, const struct hp_rendezvous *rendezvous, bool is_logins, struct hp_error *error);
 
 /* Tells the node the time, and returns the node's. An event's callback begins with this. */
 hp_time hp_agent_now(void);

@@ -25,15 +25,16 @@ struct visitor {
     struct hp_link *link;
     struct hp_connection *connection;
     int fd;
+    bool came_by_rendezvous;
 };
 
 static struct {
     struct hp_rendezvous rendezvous;
-    char own_name[108];
-    ino_t inode;
+    struct hp_agent_socket own;
+    int first_fd, own_fd;
+    ino_t inode; /* Of our socket at the rendezvous. */
     char *program;
-    uint64_t program_stamp;
-    struct event *accepting, *checking;
+    struct event *at_rendezvous, *at_own_socket, *checking;
     struct hp_list visitors;
 } door;
 
@@ -60,20 +61,15 @@ static bool program_was_replaced(void)
     return replaced;
 }
 
-/* Only a login can tell that another host has replaced it. */
-static bool is_outdated_by(const Hp__Arrival *login)
+/* The rendezvous has sorted its callers. A nested call comes to its command's agent whatever it has changed.
+ */
+static bool may_serve(const struct visitor *visitor, const Hp__Request *request)
 {
-    return program_was_replaced() ||
-           (strcmp(login->program, door.program) == 0 && login->program_stamp != door.program_stamp) ||
-           hp_traits_have_other_groups(&hp_agent.traits.message, login->traits);
-}
+    bool is_alike = visitor->came_by_rendezvous || !request->traits ||
+                    (request->context == door.rendezvous.context &&
+                     !hp_traits_exceed(request->traits, &hp_agent.traits.message));
 
-/* Retires, if an agent started by the visitor would serve it better. Returns whether we are retired. */
-static bool retire_for(const Hp__Traits *theirs, const Hp__Arrival *login)
-{
-    if (theirs && (hp_traits_exceed(theirs, &hp_agent.traits.message) || (login && is_outdated_by(login))))
-        hp_node_retire(hp_agent.node, false);
-    return hp_node_is_retired(hp_agent.node);
+    return is_alike && hp_node_takes(hp_agent.node, request);
 }
 
 static void serve(struct visitor *visitor, const Hp__Request *request)
@@ -92,23 +88,21 @@ static void on_frame(void *owner, const struct hp_frame *frame, const Hp__Messag
 {
     struct visitor *visitor = owner;
     Hp__Message__BodyCase kind = message ? message->body_case : HP__MESSAGE__BODY__NOT_SET;
-    const Hp__Request *request = kind == HP__MESSAGE__BODY_REQUEST ? message->request : NULL;
-    const Hp__Arrival *arrival = kind == HP__MESSAGE__BODY_ARRIVAL ? message->arrival : NULL;
 
     (void)frame;
     (void)path;
-    if (request ? retire_for(request->traits, NULL)
-                : arrival && !arrival->resume && retire_for(arrival->traits, arrival)) {
-        send_away(visitor);
-    } else if (request) {
-        serve(visitor, request);
-    } else {
-        if (kind == HP__MESSAGE__BODY_OBITUARY)
-            hp_node_learn_of_death(hp_agent.node, message->obituary->incarnation);
-        else if (arrival && arrival->inherited)
-            hp_arrival_greet(arrival, visitor->link, visitor->connection);
-        visitor_free(visitor);
+    if (kind == HP__MESSAGE__BODY_REQUEST) {
+        if (may_serve(visitor, message->request))
+            serve(visitor, message->request);
+        else
+            send_away(visitor);
+        return;
     }
+    if (kind == HP__MESSAGE__BODY_OBITUARY)
+        hp_node_learn_of_death(hp_agent.node, message->obituary->incarnation);
+    else if (kind == HP__MESSAGE__BODY_ARRIVAL && door.own.is_logins && message->arrival->inherited)
+        hp_arrival_greet(message->arrival, visitor->link, visitor->connection);
+    visitor_free(visitor);
 }
 
 static void on_closed(void *owner, const struct hp_error *error)
@@ -117,9 +111,22 @@ static void on_closed(void *owner, const struct hp_error *error)
     visitor_free(owner);
 }
 
-static void on_connection(int listener, short what, void *item)
+static void admit(int fd, bool came_by_rendezvous)
 {
     static const struct hp_link_owner callbacks = { .received = on_frame, .closed = on_closed };
+    struct visitor *visitor = hp_alloc(sizeof *visitor);
+
+    visitor->fd = fd;
+    visitor->came_by_rendezvous = came_by_rendezvous;
+    visitor->link = hp_link_new(&callbacks, visitor);
+    visitor->connection = hp_connection_new(fd);
+    hp_list_append(&door.visitors, &visitor->entry, visitor);
+    hp_connection_carry(visitor->connection, visitor->link);
+    hp_connection_read(visitor->connection);
+}
+
+static void on_connection(int listener, short what, void *item)
+{
     static const struct hp_error full = { HP__CODE__SPAWN, "the agent has run out of file descriptors" };
     Hp__Failure failure = hp_error_pack(&full);
     Hp__Refusal refusal = HP__REFUSAL__INIT;
@@ -128,17 +135,10 @@ static void on_connection(int listener, short what, void *item)
     (void)item;
     refusal.failure = &failure;
     int fd = hp_accept(listener, HP_MESSAGE(REFUSAL, refusal, &refusal));
-    if (fd < 0 || !hp_peer_is_us(fd)) {
+    if (fd >= 0 && hp_peer_is_us(fd))
+        admit(fd, listener != door.own_fd);
+    else
         hp_close(&fd);
-        return;
-    }
-    struct visitor *visitor = hp_alloc(sizeof *visitor);
-    visitor->fd = fd;
-    visitor->link = hp_link_new(&callbacks, visitor);
-    visitor->connection = hp_connection_new(fd);
-    hp_list_append(&door.visitors, &visitor->entry, visitor);
-    hp_connection_carry(visitor->connection, visitor->link);
-    hp_connection_read(visitor->connection);
 }
 
 static ino_t inode_at(const char *path)
@@ -151,8 +151,8 @@ static ino_t inode_at(const char *path)
 void hp_door_link_ssh_config(const struct hp_rendezvous *rendezvous)
 {
     static char file[PATH_MAX]; /* Looked up once, before there is a loop to block. */
-    const struct passwd *account = door.accepting ? NULL : getpwuid(geteuid());
-    char *name = hp_format("%s/" HP_SSH_CONFIG_LINK, rendezvous->folder), old[PATH_MAX] = "";
+    const struct passwd *account = door.checking ? NULL : getpwuid(geteuid());
+    char *name = hp_format("%s/" HP_SSH_CONFIG_LINK, rendezvous->directory), old[PATH_MAX] = "";
 
     if (account)
         snprintf(file, sizeof file, "%s/.ssh/config", account->pw_dir);
@@ -162,30 +162,33 @@ void hp_door_link_ssh_config(const struct hp_rendezvous *rendezvous)
     free(name);
 }
 
-static void listen_on(int listener, const char *path)
+static void listen_at_rendezvous(int listener)
 {
-    hp_event_close(&door.accepting);
-    door.accepting = hp_event_new(listener, EV_READ, on_connection, NULL);
-    door.inode = inode_at(path);
-    event_add(door.accepting, NULL);
+    hp_event_close(&door.at_rendezvous);
+    door.at_rendezvous = hp_event_new(listener, EV_READ, on_connection, NULL);
+    door.inode = inode_at(door.rendezvous.socket);
+    event_add(door.at_rendezvous, NULL);
 }
 
-/* Cleaners of /tmp remove sockets that are in use. If another agent has come meanwhile, we make way. */
-static void restore_names(void)
+/* Cleaners of /tmp remove sockets that are in use. If another agent has come meanwhile, we make way: a link
+ * never replaces a name, as a bind after an unlink could. */
+static void restore_rendezvous(void)
 {
-    const char *shared_name = door.rendezvous.socket;
-    struct hp_error error = { 0 };
+    const char *name = door.rendezvous.socket;
 
-    if (inode_at(door.own_name) == 0 && hp_rendezvous_make_folder(&door.rendezvous, &error) == 0) {
-        int listener = hp_listen_at(door.own_name);
-        if (listener >= 0)
-            listen_on(listener, door.own_name);
+    if (inode_at(name) == 0 && hp_rendezvous_open(&door.rendezvous, &(struct hp_error){ 0 }) == 0) {
+        char *draft = hp_format("%s/%d", door.rendezvous.directory, getpid());
+        int listener = hp_listen_at(draft);
+        if (listener >= 0 && link(draft, name) == 0)
+            listen_at_rendezvous(listener);
+        else
+            hp_close(&listener);
+        unlink(draft);
+        free(draft);
         hp_door_link_ssh_config(&door.rendezvous);
     }
-    if (hp_node_is_retired(hp_agent.node))
-        return;
-    ino_t shared = inode_at(shared_name);
-    if (shared == 0 ? link(door.own_name, shared_name) < 0 && errno == EEXIST : shared != door.inode)
+    ino_t found = inode_at(name);
+    if (found != 0 && found != door.inode)
         hp_node_retire(hp_agent.node, false);
 }
 
@@ -195,41 +198,48 @@ static void on_check(int fd, short what, void *item)
     (void)what;
     (void)item;
     hp_agent_now();
-    restore_names();
+    if (door.at_rendezvous && !hp_node_is_retired(hp_agent.node))
+        restore_rendezvous();
     if (program_was_replaced())
         hp_node_retire(hp_agent.node, false);
     hp_event_after(door.checking, CHECK_EVERY);
 }
 
-static void remove_if_killed(const char *name, pid_t pid, bool lives)
+int hp_door_prepare(int fd, const struct hp_rendezvous *rendezvous, bool is_logins)
 {
-    if (!lives || pid == getpid())
-        unlink(name);
+    uint64_t random;
+
+    hp_random_bytes(&random, sizeof random);
+    door.rendezvous = *rendezvous;
+    door.first_fd = fd;
+    door.program = hp_program_path(0);
+    door.own_fd = hp_agent_socket_listen(&door.own, rendezvous, is_logins, random);
+    return door.own_fd < 0 ? -1 : 0;
 }
 
-void hp_door_open(int listener, const struct hp_rendezvous *rendezvous)
+void hp_door_open(void)
 {
-    door.rendezvous = *rendezvous;
-    door.program = hp_program_path(0);
-    door.program_stamp = hp_stamp_file(0, "/proc/self/exe");
-    snprintf(door.own_name, sizeof door.own_name, "%s.%d", rendezvous->socket, getpid());
-    hp_rendezvous_each(rendezvous, remove_if_killed);
-    listen_on(listener, link(rendezvous->socket, door.own_name) == 0 ? door.own_name : rendezvous->socket);
+    door.at_own_socket = hp_event_new(door.own_fd, EV_READ, on_connection, NULL);
+    event_add(door.at_own_socket, NULL);
     door.checking = hp_event_new(-1, 0, on_check, NULL);
     hp_event_after(door.checking, CHECK_EVERY);
+    if (door.own.is_logins)
+        admit(door.first_fd, false);
+    else
+        listen_at_rendezvous(door.first_fd);
 }
 
 void hp_door_retire(void *context)
 {
     (void)context;
-    if (inode_at(door.rendezvous.socket) == door.inode)
+    if (door.at_rendezvous && inode_at(door.rendezvous.socket) == door.inode)
         unlink(door.rendezvous.socket);
 }
 
 void hp_door_close(void)
 {
-    unlink(door.own_name);
-    hp_event_close(&door.accepting);
+    hp_event_close(&door.at_rendezvous);
+    hp_event_close(&door.at_own_socket);
     hp_event_free(&door.checking);
     HP_EACH (struct visitor, visitor, &door.visitors, entry)
         send_away(visitor);
@@ -238,4 +248,9 @@ void hp_door_close(void)
 const struct hp_rendezvous *hp_door_rendezvous(void)
 {
     return &door.rendezvous;
+}
+
+const struct hp_agent_socket *hp_door_socket(void)
+{
+    return &door.own;
 }

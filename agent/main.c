@@ -8,6 +8,7 @@
 #include "agent/bootstrap/session.h"
 #include "agent/bootstrap/step_task.h"
 #include "agent/child.h"
+#include "agent/door.h"
 #include "agent/persistent/persist.h"
 #include "system/os.h"
 
@@ -25,11 +26,13 @@ static const char usage[] =
 
 static int serve(const char *runtime_dir, const char *job)
 {
-    struct hp_rendezvous rendezvous;
+    static struct hp_rendezvous rendezvous;
     struct hp_error error = { 0 };
 
-    if (hp_rendezvous_open(&rendezvous, runtime_dir, job, &error) < 0 ||
-        hp_agent_start(HP_CHILD_FD, &rendezvous, &error) < 0) {
+    hp_rendezvous_init(&rendezvous, hp_strdup(runtime_dir), job); /* The title overwrites the arguments. */
+    if (hp_rendezvous_open(&rendezvous, &error) == 0)
+        hp_door_link_ssh_config(&rendezvous); /* Our starter reads it as soon as we return. */
+    if (error.code != HP__CODE__NONE || hp_agent_start(HP_CHILD_FD, &rendezvous, false, &error) < 0) {
         fprintf(stderr, "%s\n", error.why);
         return 255;
     }

@@ -6,15 +6,16 @@
 
 bool hp_node_serves_others(const struct hp_node *node)
 {
-    HP_EACH (struct hp_ticket, ticket, &node->tickets, entry)
-        if (hp_ticket_is_expected(ticket))
-            return true;
-    return node->seats.count > 0;
+    return hp_ticket_is_expected(node) || node->seats.count > 0;
 }
 
+/* A login's agent serves only the origin that made the login, so it has nobody else to wait for. */
 static bool is_unused(const struct hp_node *node)
 {
-    return !hp_node_serves_others(node) && node->root->commands.count == 0 && hp_origin_is_idle(node->origin);
+    if (node->ticket.id != 0)
+        return !hp_node_serves_others(node);
+    return node->timers.now >= node->idle_until && node->root->commands.count == 0 &&
+           hp_origin_is_idle(node->origin);
 }
 
 /* Beats fall on the whole seconds of the day. So a parent wakes once for all its children, and the hosts of a
@@ -28,7 +29,7 @@ static void beat(void *item)
     HP_EACH (struct hp_seat, seat, &node->seats, entry)
         hp_seat_beat(seat);
     hp_seat_beat(node->root);
-    if (node->timers.now >= node->idle_until && is_unused(node))
+    if (is_unused(node))
         hp_node_retire(node, false);
     hp_time past_second = (node->clock + node->io.clock_to_day) % HP_BEAT_INTERVAL;
     hp_timer_by(&node->beat, node->timers.now + HP_BEAT_INTERVAL - past_second);
@@ -43,7 +44,7 @@ static void listen_to_downlinks(void *item)
     hp_seat_listen(node->root);
 }
 
-struct hp_node *hp_node_new(const struct hp_io *io, const char *host, uint32_t pid, Hp__Base *own_base,
+struct hp_node *hp_node_new(const struct hp_io *io, const char *host, uint32_t pid, const char *socket,
                             hp_time clock)
 {
     struct hp_node *node = hp_alloc(sizeof *node);
@@ -52,7 +53,7 @@ struct hp_node *hp_node_new(const struct hp_io *io, const char *host, uint32_t p
     node->host = hp_strdup(host);
     node->pid = pid;
     node->incarnation = io->random(io->context);
-    node->own_base = own_base;
+    node->socket = hp_strdup(socket);
     node->clock = clock;
     node->beat = (struct hp_timer){ .timers = &node->timers, .callback = beat, .item = node };
     node->listen =
@@ -71,10 +72,10 @@ void hp_node_free(struct hp_node *node)
         hp_seat_free(seat);
     HP_EACH (struct hp_uplink, uplink, &node->uplinks, entry)
         hp_uplink_free(uplink);
-    HP_EACH (struct hp_ticket, ticket, &node->tickets, entry)
-        hp_ticket_logged_out(ticket);
+    hp_message_free(node->ticket.base);
     hp_timers_free(&node->timers);
     hp_recorder_free(&node->recorder);
+    free(node->socket);
     free(node->host);
     free(node);
 }
@@ -144,6 +145,14 @@ bool hp_node_is_done(const struct hp_node *node)
 {
     return node->retired && node->seats.count == 0 && node->root->commands.count == 0 &&
            hp_origin_is_idle(node->origin);
+}
+
+bool hp_node_takes(const struct hp_node *node, const Hp__Request *request)
+{
+    bool is_nested = request->parent_seat != 0 && hp_index_find(&node->seat_index, request->parent_seat);
+
+    return !node->retired || request->n_hosts == 0 || request->kind == HP__REQUEST__KIND__DOWN ||
+           (is_nested && !node->forced);
 }
 
 void hp_node_serve(struct hp_node *node, struct hp_link *client, const Hp__Request *request)

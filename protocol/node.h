@@ -9,7 +9,7 @@
 enum { HP_SECRET_SIZE = 32 };
 
 struct hp_node;
-struct hp_ticket;
+struct hp_name;
 struct hp_downlink;
 struct hp_command;
 
@@ -35,6 +35,10 @@ struct hp_io {
     void (*open_channel)(void *session, struct hp_link *link); /* Like dial, over the session. */
     void (*log_out)(void *session);
 
+    /* Finds what a login's premises are now. Returns a check, which reports by hp_name_checked, or NULL. */
+    void *(*check)(void *context, struct hp_name *name, const Hp__Check *check);
+    void (*cancel_check)(void *check);
+
     /* Returns a process, which reports through hp_command_*, or NULL with `error` filled in. */
     void *(*spawn)(void *context, struct hp_command *command, const Hp__Job *job, struct hp_error *error);
     void (*wake)(void *process); /* There is new input, or new room for output. */
@@ -42,8 +46,8 @@ struct hp_io {
     void (*release)(void *process); /* Whatever it has left running may stay, unless a stop was ordered. */
 };
 
-/* Copies `io` and `host`. `own_base` is for calls to this very host, and must outlive the node. */
-struct hp_node *hp_node_new(const struct hp_io *io, const char *host, uint32_t pid, Hp__Base *own_base,
+/* Copies `io` and the strings. `socket` is where processes on this host find the agent. */
+struct hp_node *hp_node_new(const struct hp_io *io, const char *host, uint32_t pid, const char *socket,
                             hp_time clock);
 void hp_node_free(struct hp_node *node);
 
@@ -62,23 +66,29 @@ bool hp_node_has_calls(const struct hp_node *node);
 bool hp_node_is_retired(const struct hp_node *node);
 bool hp_node_is_done(const struct hp_node *node);
 
+/* A retired node still serves the calls that its own commands make, and questions about its tree. */
+bool hp_node_takes(const struct hp_node *node, const Hp__Request *request);
 /* Takes over a local client's link, and answers the request on it. */
 void hp_node_serve(struct hp_node *node, struct hp_link *client, const Hp__Request *request);
 
-/* ---- Being dialled. Each login gets a ticket, whose secret opens links and whose base starts commands. */
+/* ---- Being dialled. A node that a login has started has that login's ticket, whose secret opens links and
+ * whose base starts commands. When the login's session ends, retire the node. */
 
-/* Copies the secret and the base. The ticket lasts at least until hp_ticket_logged_out. */
-struct hp_ticket *hp_ticket_issue(struct hp_node *node, const uint8_t *secret, const Hp__Base *base,
-                                  hp_time lifetime);
-void hp_ticket_logged_out(struct hp_ticket *ticket);
-struct hp_ticket *hp_ticket_find(const struct hp_node *node, uint64_t id);
-Hp__Contact hp_ticket_contact(struct hp_ticket *ticket); /* Borrows the secret, and has no addresses yet. */
+void hp_ticket_issue(struct hp_node *node, const uint8_t *secret);
+/* Lets the ticket start commands from now on, for that long. Copies the base. */
+void hp_ticket_validate(struct hp_node *node, const Hp__Base *base, hp_time lifetime);
+/* Borrows its secret and strings, and has no addresses yet. Its `ticket` is 0 if the node has none. */
+Hp__Contact hp_ticket_contact(struct hp_node *node);
 
 /* What lies between us and the dialler. Only on plain TCP is a link closed by the dialler's own kernel. */
 enum hp_medium { HP_PLAIN_TCP, HP_SSH_CHANNEL, HP_OTHER_MEDIUM /* RDMA, NAT or a proxy */ };
 
 /* A link to be carried to a peer that has proved the ticket's secret. */
-struct hp_link *hp_ticket_admit(struct hp_ticket *ticket, enum hp_medium medium);
+struct hp_link *hp_ticket_admit(struct hp_node *node, enum hp_medium medium);
+
+/* ---- What a check reports */
+
+void hp_name_checked(struct hp_name *name, const Hp__Stamps *stamps); /* NULL if it has failed. */
 
 /* ---- What a session reports */
 

@@ -10,12 +10,20 @@
 /* Where no command is at stake, a member and its origin give up on each other after this much silence. */
 #define HP_IDLE_SILENCE_LIMIT (300 * HP_SECOND)
 
+struct hp_ticket {
+    uint64_t id; /* 0 if no login has started the node. */
+    uint8_t secret[HP_SECRET_SIZE];
+    Hp__Base *base;
+    hp_time expires; /* On the clock. */
+    bool used;
+};
+
 struct hp_node {
     struct hp_io io;
-    char *host;
+    char *host, *socket;
     uint32_t pid;
     uint64_t incarnation;
-    Hp__Base *own_base;
+    struct hp_ticket ticket;
 
     hp_time clock;           /* Real time, for deadlines that must pass while we are stopped. */
     struct hp_timers timers; /* Time awake, for judging others. */
@@ -24,31 +32,15 @@ struct hp_node {
     struct hp_recorder recorder;
     struct hp_origin *origin;
     struct hp_seat *root; /* Our seat in our own tree. */
-    struct hp_list seats; /* In others' trees. */
+    struct hp_list
+        seats; /* In our login's origin's tree, and in those of nested calls that it has introduced. */
     struct hp_index seat_index;
-    struct hp_list uplinks, tickets;
-    struct hp_index ticket_index;
+    struct hp_list uplinks;
 
     hp_time idle_until, retired_at;
     bool retired, forced;
 };
 
-struct hp_ticket {
-    uint64_t id;
-    struct hp_node *node;
-    struct hp_entry entry;
-    uint8_t secret[HP_SECRET_SIZE];
-    Hp__Base *base;
-    hp_time issued_at; /* Awake. */
-    hp_time expires;   /* On the clock. */
-    unsigned holders;
-    bool logged_in, used;
-};
-
-struct hp_ticket *hp_ticket_hold(struct hp_ticket *ticket);
-void hp_ticket_release(struct hp_ticket *ticket); /* Accepts NULL. */
-bool hp_ticket_has_secret(const struct hp_ticket *ticket, ProtobufCBinaryData secret);
-/* Someone has logged in, and is about to use it. */
-bool hp_ticket_is_expected(const struct hp_ticket *ticket);
+bool hp_ticket_is_expected(const struct hp_node *node); /* Its origin is about to use it. */
 
 size_t hp_node_count_commands(const struct hp_node *node);

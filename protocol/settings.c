@@ -168,7 +168,7 @@ const struct hp_setting hp_setting_table[] = {
     { "connect-timeout", "15s", parse_time, FIELD(connect_timeout), 1, 0, "time to reach sshd" },
     { "start-timeout", "120s", parse_time, FIELD(start_timeout), 1, 0, "time to log in and start" },
     { "idle-timeout", "30m", parse_time, FIELD(idle_timeout), 1, 0, "time until an unused agent ends" },
-    { "login-lifetime", "12h", parse_time, FIELD(login_lifetime), 2 * HP_SECOND, REMOTE,
+    { "login-lifetime", "5m", parse_time, FIELD(login_lifetime), 2 * HP_SECOND, REMOTE,
       "time for which a login starts commands" },
     { "suspect-after", "3s", parse_time, FIELD(suspect_after), 2 * HP_SECOND, 0,
       "silence until a host is named and routed around" },

@@ -7,6 +7,8 @@
 
 /* When Linux's TCP keepalive, on which ssh and sshd rely, gives up on a silent peer. */
 #define HP_SSH_GIVES_UP_AFTER ((7200 + 9 * 75) * HP_SECOND)
+/* The life of a login through a scheduler, whose job is its only authority. */
+#define HP_LIFETIME_IN_A_JOB (HP_SECOND * 10 * 365 * 86400)
 /* Long enough to route around a relay that has just failed. */
 #define HP_ORDER_CONFIRMED_WITHIN (6 * HP_SECOND)
 

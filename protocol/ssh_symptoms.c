@@ -5,6 +5,14 @@
 
 #include "protocol/base/text.h"
 
+void hp_ssh_add_question(struct hp_strings *argv, const char *ssh, char *const *options, size_t count,
+                         const char *host)
+{
+    hp_strings_add_all(argv, (char *[]){ (char *)ssh, "-G" }, 2);
+    hp_strings_add_all(argv, options, count);
+    hp_strings_add_all(argv, (char *[]){ "--", (char *)host }, 2);
+}
+
 /* OpenSSH's words, the most telling first. */
 static const struct {
     const char *words;

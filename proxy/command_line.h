@@ -21,8 +21,10 @@ struct hp_command_line {
     unsigned verbosity;        /* How many -v. */
 
     enum hp_action action;
+    const char *origin; /* The socket of the one agent to ask, in place of the caller's own. */
     bool force, gather, broadcast_stdin, fail_fast, exec, fresh_login;
     bool keeps_affinity; /* On this host, the command gets the caller's CPUs instead of the job's, or all. */
+    bool passes_limits;  /* On every host, it gets the caller's soft limits and umask. */
     uint32_t window;
     hp_time patience; /* See Request. */
     const char *output_dir;
@@ -41,7 +43,6 @@ struct hp_command_line {
     hp_time server_alive_interval; /* Each is -1 unless -o gives it. */
     int server_alive_count_max;
     struct hp_strings ssh_keywords; /* Those whose first value has been given. */
-    bool depends_on_directory;
 
     struct hp_strings for_ssh; /* The arguments, less our own. */
     char *needs_ssh;           /* Why only the system's ssh can serve it, if so. */

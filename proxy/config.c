@@ -142,9 +142,6 @@ static void assume_defaults_of_job(struct hp_config *config)
 
     if (slurm_job && *slurm_job)
         assume(config, "bootstrap", "slurm", "the scheduler");
-    /* Nodes that have called each other would else keep each other's agents alive after the job. */
-    if (getenv("HPROXY_PARENT") && getenv("HPROXY_JOB"))
-        assume(config, "idle-timeout", "60s", "a nested call in a job");
 }
 
 void hp_config_be_verbose(struct hp_config *config, const char *source)

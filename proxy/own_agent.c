@@ -1,11 +1,11 @@
 #include "proxy/own_agent.h"
 
 #include <errno.h>
-#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
+#include "system/agent_socket.h"
 #include "system/installation.h"
 #include "system/job.h"
 #include "system/spawn.h"
@@ -20,7 +20,6 @@ static struct hp_strings agents_variables(void)
         if (hp_after(*variable, "HOME=") || hp_after(*variable, "HPROXY_NODE=") ||
             hp_after(*variable, HP_STEP_VARIABLE "="))
             hp_strings_add(&variables, *variable);
-    hp_job_add_variables(&variables);
     return variables;
 }
 
@@ -44,30 +43,32 @@ static int start_agent(int listener, void *context, struct hp_error *error)
     return error->code == HP__CODE__NONE ? 0 : -1;
 }
 
-int hp_own_agent_connect(const struct hp_command_line *line, struct hp_rendezvous *rendezvous,
+struct hp_parent hp_parent_of_this_process(void)
+{
+    char *rest = getenv("HPROXY_PARENT");
+    struct hp_parent parent = { 0 };
+
+    if (!rest)
+        return parent;
+    parent.seat = strtoull(rest, &rest, 16);
+    parent.command = *rest == '.' ? strtoull(rest + 1, &rest, 16) : 0;
+    parent.socket = hp_after(rest, ".");
+    return parent;
+}
+
+int hp_own_agent_connect(const struct hp_command_line *line, bool may_nest, struct hp_rendezvous *rendezvous,
                          struct hp_error *error)
 {
     const struct hp_settings *settings = &line->config.settings;
+    const char *parent = may_nest ? hp_parent_of_this_process().socket : NULL;
 
-    if (hp_rendezvous_open(rendezvous, settings->runtime_dir, settings->job, error) < 0)
-        return -1;
-    if (line->hosts.count == 0 && line->action != HP_FOLLOW)
-        return hp_rendezvous_connect(rendezvous, 0);
+    hp_rendezvous_init(rendezvous, settings->runtime_dir, settings->job);
+    if (line->origin)
+        return hp_agent_socket_connect(line->origin);
+    int fd = parent && hp_agent_socket_is_in_scope(parent, rendezvous) ? hp_agent_socket_connect(parent) : -1;
+    if (fd >= 0 || hp_rendezvous_open(rendezvous, error) < 0)
+        return fd;
+    if (line->action == HP_DOWN || (line->hosts.count == 0 && line->action != HP_FOLLOW))
+        return hp_rendezvous_connect(rendezvous);
     return hp_rendezvous_join(rendezvous, start_agent, (void *)settings, error);
-}
-
-static void stop_agent(const char *name, pid_t pid, bool lives)
-{
-    (void)name;
-    if (lives)
-        kill(pid, SIGTERM);
-}
-
-void hp_own_agent_stop_retired(const struct hp_command_line *line)
-{
-    struct hp_rendezvous rendezvous;
-
-    if (hp_rendezvous_open(&rendezvous, line->config.settings.runtime_dir, line->config.settings.job,
-                           &(struct hp_error){ 0 }) == 0)
-        hp_rendezvous_each(&rendezvous, stop_agent);
 }

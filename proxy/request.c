@@ -8,6 +8,7 @@
 
 #include "proxy/fatal.h"
 #include "proxy/launcher.h"
+#include "proxy/own_agent.h"
 #include "proxy/system_ssh.h"
 #include "proxy/trace/words.h"
 #include "system/installation.h"
@@ -57,16 +58,6 @@ static uint32_t extras_wanted(const struct hp_command_line *line, bool is_launch
     return extras;
 }
 
-static void name_parent(Hp__Request *request)
-{
-    char *parent = getenv("HPROXY_PARENT");
-
-    if (!parent)
-        return;
-    request->parent_seat = strtoull(parent, &parent, 16);
-    request->parent_command = *parent == '.' ? strtoull(parent + 1, NULL, 16) : 0;
-}
-
 #define SET_LIST(message, field, strings) \
     ((message).field = (strings).at, (message).n_##field = (strings).count)
 
@@ -90,6 +81,8 @@ static void name_command(Hp__Request *request, const struct hp_command_line *lin
 
 static void name_caller(Hp__Request *request, const struct hp_command_line *line)
 {
+    struct hp_parent parent = hp_parent_of_this_process();
+
     for (request->environment = environ; environ[request->n_environment];)
         request->n_environment++;
     request->directory = getcwd(NULL, 0);
@@ -97,8 +90,23 @@ static void name_caller(Hp__Request *request, const struct hp_command_line *line
     request->launcher_daemon = !request->is_task && hp_launcher_of(&line->words) != HP_NO_LAUNCHER;
     request->launcher = request->launcher_daemon ? (uint32_t)hp_launcher_pid() : 0;
     request->job_leader = *line->config.settings.job ? (uint32_t)hp_job_leader() : 0;
-    name_parent(request);
+    request->parent_seat = parent.seat;
+    request->parent_command = parent.command;
     request->unheard = request->launcher_daemon && request->parent_seat && hp_launcher_discards_stderr();
+}
+
+/* For commands that no login starts, which would else get these from whoever started their agent. */
+static void sort_variables(struct hp_strings *of_job, struct hp_strings *of_host)
+{
+    struct hp_strings schedulers = { 0 };
+    const char *tickets = getenv("KRB5CCNAME");
+
+    hp_job_add_variables(&schedulers);
+    for (size_t i = 0; i < schedulers.count; i++)
+        hp_strings_add(hp_job_variable_is_per_node(schedulers.at[i]) ? of_host : of_job, schedulers.at[i]);
+    hp_strings_free(&schedulers);
+    if (tickets)
+        hp_strings_take(of_host, hp_format("KRB5CCNAME=%s", tickets));
 }
 
 static void ask_for_records(Hp__Request *request, const struct hp_command_line *line)
@@ -123,6 +131,7 @@ void hp_request_send(const struct hp_command_line *line, const struct hp_rendezv
     };
     const struct hp_settings *settings = &line->config.settings;
     struct hp_strings assignments = hp_config_assignments(&line->config), exported = { 0 };
+    struct hp_strings job_variables = { 0 }, host_variables = { 0 };
     Hp__Request request = HP__REQUEST__INIT;
     Hp__Keepalive keepalive = HP__KEEPALIVE__INIT;
     struct hp_traits traits;
@@ -149,7 +158,15 @@ void hp_request_send(const struct hp_command_line *line, const struct hp_rendezv
     request.at_once = line->window;
     request.patience = line->patience;
     request.fail_fast = line->fail_fast;
-    request.ssh_stamp = hp_ssh_stamp(line, rendezvous);
+    struct hp_ssh_stamp stamp = hp_ssh_stamp(line, rendezvous);
+    request.ssh_stamp = stamp.hash;
+    request.config_runs_programs = stamp.runs_programs;
+    request.context = rendezvous->context;
+    request.passes_limits = line->passes_limits || rendezvous->in_job;
+    request.own_name_is_here = line->action == HP_TASK && line->ssh_options.count == 0;
+    sort_variables(&job_variables, &host_variables);
+    SET_LIST(request, job_variables, job_variables);
+    SET_LIST(request, host_variables, host_variables);
     request.agent_path =
         *settings->agent_path ? hp_strdup(settings->agent_path) : hp_public_path("hproxy-agent");
     request.ssh_path = hp_ssh_find();
@@ -176,4 +193,6 @@ void hp_request_send(const struct hp_command_line *line, const struct hp_rendezv
     free(request.ssh_path);
     hp_strings_free(&assignments);
     hp_strings_free(&exported);
+    hp_strings_free(&job_variables);
+    hp_strings_free(&host_variables);
 }

@@ -46,7 +46,6 @@ static void pass_to_login(struct hp_command_line *line, char letter, const char 
     if (!value)
         return;
     hp_strings_add(&line->ssh_options, value);
-    line->depends_on_directory |= strchr("iFo", letter) && *value != '/';
     if (strstr(value, "/dev/fd/") || strstr(value, "/proc/self/") || strstr(value, "/dev/stdin"))
         hp_ssh_option_leave(line, value); /* The agent does not have our descriptors. */
 }

@@ -52,7 +52,7 @@ char *hp_ssh_find(void)
     return found ? found : hp_strdup("");
 }
 
-static uint64_t stamp_config(uint64_t stamp, const char *path, const char *folder, int depth);
+static void stamp_config(struct hp_ssh_stamp *stamp, const char *path, const char *folder, int depth);
 
 /* What the token at the front of `text` stands for, or NULL if it stands for itself. */
 static const char *widen_token(const char *text, bool is_first, size_t *length)
@@ -82,19 +82,18 @@ static char *widen_tokens(const char *text)
     return hp_buffer_text(&pattern);
 }
 
-static uint64_t stamp_include(uint64_t stamp, const char *text, const char *folder, int depth)
+static void stamp_include(struct hp_ssh_stamp *stamp, const char *text, const char *folder, int depth)
 {
     char *pattern = widen_tokens(text), *full = hp_format("%s/%s", *pattern == '/' ? "" : folder, pattern);
     glob_t files;
 
     if (glob(full, 0, NULL, &files) == 0) {
         for (size_t i = 0; i < files.gl_pathc; i++)
-            stamp = stamp_config(stamp, files.gl_pathv[i], folder, depth + 1);
+            stamp_config(stamp, files.gl_pathv[i], folder, depth + 1);
         globfree(&files);
     }
     free(full);
     free(pattern);
-    return stamp;
 }
 
 /* ssh replaces ${NAME} in many values, and since 10.0 in User and SetEnv. */
@@ -108,55 +107,67 @@ static uint64_t stamp_variables(uint64_t stamp, const char *text)
     return stamp;
 }
 
+/* Such a `Match` can choose differently from one call to the next. */
+static bool runs_program(const char *line)
+{
+    struct hp_strings words = { 0 };
+    bool found = false;
+
+    hp_strings_split(&words, strncasecmp(line, "match", strlen("match")) == 0 ? line : "", " \t\r=\"!");
+    for (size_t i = 1; i < words.count; i++)
+        found |= hp_matches_any("exec,localnetwork", words.at[i]);
+    hp_strings_free(&words);
+    return found;
+}
+
 /* Hashes the text too: a file system's clock may not tell two quick edits apart. */
-static uint64_t stamp_config(uint64_t stamp, const char *path, const char *folder, int depth)
+static void stamp_config(struct hp_ssh_stamp *stamp, const char *path, const char *folder, int depth)
 {
     struct hp_buffer text = { 0 };
 
     if (depth > DEEPEST_INCLUDE || hp_read_file(&text, "%s", path) < 0)
-        return stamp;
-    stamp = hp_hash(hp_stamp_file(stamp, path), text.bytes, text.length);
+        return;
+    stamp->hash = hp_hash(hp_stamp_file(stamp->hash, path), text.bytes, text.length);
     for (char *rest = hp_buffer_text(&text), *line; (line = strsep(&rest, "\n"));) {
         line += strspn(line, " \t");
-        stamp = *line == '#' ? stamp : stamp_variables(stamp, line);
+        if (*line == '#')
+            continue;
+        stamp->hash = stamp_variables(stamp->hash, line);
+        stamp->runs_programs |= runs_program(line);
         if (strncasecmp(line, "include", strlen("include")) != 0)
             continue;
         struct hp_strings patterns = { 0 };
         line += strlen("include");
         hp_ssh_split_words(&patterns, line + strspn(line, " \t="));
         for (size_t i = 0; i < patterns.count; i++)
-            stamp = stamp_include(stamp, patterns.at[i], folder, depth);
+            stamp_include(stamp, patterns.at[i], folder, depth);
         hp_strings_free(&patterns);
     }
     hp_buffer_free(&text);
-    return stamp;
 }
 
 /* ssh takes this from passwd's home, but what it includes from $HOME. */
 static char *users_config(const struct hp_rendezvous *rendezvous, const char *folder)
 {
-    char *name = hp_format("%s/" HP_SSH_CONFIG_LINK, rendezvous->folder), file[PATH_MAX];
-    ssize_t length = readlink(name, file, sizeof file);
+    char *name = hp_format("%s/" HP_SSH_CONFIG_LINK, rendezvous->directory), file[PATH_MAX];
+    ssize_t length = *rendezvous->directory ? readlink(name, file, sizeof file) : 0;
 
     free(name);
     return length > 0 ? hp_strndup(file, (size_t)length) : hp_format("%s/config", folder);
 }
 
-uint64_t hp_ssh_stamp(const struct hp_command_line *line, const struct hp_rendezvous *rendezvous)
+struct hp_ssh_stamp hp_ssh_stamp(const struct hp_command_line *line, const struct hp_rendezvous *rendezvous)
 {
     const char *home = getenv("HOME");
     char *folder = hp_format("%s/.ssh", home ? home : ""), *users = users_config(rendezvous, folder);
-    uint64_t stamp = stamp_config(stamp_config(0, users, folder, 0), "/etc/ssh/ssh_config", "/etc/ssh", 0);
+    struct hp_ssh_stamp stamp = { 0 };
 
+    stamp_config(&stamp, users, folder, 0);
+    stamp_config(&stamp, "/etc/ssh/ssh_config", "/etc/ssh", 0);
     for (size_t i = 1; i < line->ssh_options.count; i++) {
-        stamp = stamp_variables(stamp, line->ssh_options.at[i]);
+        stamp.hash = stamp_variables(stamp.hash, line->ssh_options.at[i]);
         if (strcmp(line->ssh_options.at[i - 1], "-F") == 0)
-            stamp = stamp_config(stamp, line->ssh_options.at[i], folder, 0);
-    }
-    if (line->depends_on_directory) {
-        char *directory = getcwd(NULL, 0);
-        stamp = hp_hash(stamp, directory, directory ? strlen(directory) : 0);
-        free(directory);
+            stamp_config(&stamp, line->ssh_options.at[i], folder, 0);
     }
     free(users);
     free(folder);

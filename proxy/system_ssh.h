@@ -6,8 +6,12 @@
 
 char *hp_ssh_find(void); /* The caller frees. Empty if there is none. */
 
-/* Changes when a file of ssh's configuration does. The agent cannot look: the home directory may hang. */
-uint64_t hp_ssh_stamp(const struct hp_command_line *line, const struct hp_rendezvous *rendezvous);
+/* Of ssh's configuration files. */
+struct hp_ssh_stamp {
+    uint64_t hash; /* Changes when they do, or a variable that they use. */
+    bool runs_programs;
+};
+struct hp_ssh_stamp hp_ssh_stamp(const struct hp_command_line *line, const struct hp_rendezvous *rendezvous);
 
 _Noreturn void hp_ssh_hand_over(const struct hp_command_line *line, const char *reason);
 

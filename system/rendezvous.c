@@ -8,7 +8,6 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/file.h>
-#include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/un.h>
@@ -16,61 +15,99 @@
 
 #include "protocol/base/text.h"
 #include "protocol/frame.h"
+#include "system/context.h"
 #include "system/job.h"
 #include "system/os.h"
+#include "system/traits.h"
 
-int hp_rendezvous_make_folder(const struct hp_rendezvous *rendezvous, struct hp_error *error)
+#define RANDOM_SUFFIX ".XXXXXX"
+
+static uint32_t hash_and_free(char *text)
 {
-    const char *folder = rendezvous->folder;
-    struct stat found;
+    uint64_t hash = hp_hash(0, text, strlen(text));
 
-    if (lstat(folder, &found) < 0) {
-        mode_t mask = umask(0);
-        int made = mkdir(folder, 0700);
-        umask(mask);
-        if ((made < 0 && errno != EEXIST) || lstat(folder, &found) < 0)
-            return hp_fail(error, HP__CODE__LOCAL, "cannot make %s: %s; set runtime-dir", folder,
-                           strerror(errno));
-    }
-    if (!S_ISDIR(found.st_mode) || found.st_uid != geteuid() || (found.st_mode & 077) != 0)
-        return hp_fail(error, HP__CODE__LOCAL, "%s is not a private folder of yours (owner %u, mode %o)",
-                       folder, found.st_uid, found.st_mode & 0777);
-    return 0;
+    free(text);
+    return (uint32_t)(hash ^ hash >> 32);
 }
 
-/* Commands inherit their agent's job, group and container, so each such setting has an agent of its own. */
-static uint64_t key_for(const char *job)
+void hp_rendezvous_init(struct hp_rendezvous *rendezvous, const char *runtime_dir, const char *job)
 {
-    const char *step = getenv(HP_STEP_VARIABLE);
+    const char *node = getenv("HPROXY_NODE"), *step = *job ? getenv(HP_STEP_VARIABLE) : NULL;
     struct hp_buffer cgroups = { 0 };
-    struct stat root = { 0 };
 
-    hp_read_file(&cgroups, "/proc/self/cgroup");
+    if (*job)
+        hp_read_file(&cgroups, "/proc/self/cgroup");
     char *cgroup = hp_job_in_cgroups(hp_buffer_text(&cgroups));
-    char *scope =
-        hp_format("%s\n%s\n%s\n%s", hp_host_name(), job, cgroup ? cgroup : "", *job && step ? step : "");
-    stat("/", &root);
-    const uint64_t numbers[] = { root.st_dev, root.st_ino, getegid(),
-                                 prctl(PR_GET_NO_NEW_PRIVS, 0, 0, 0, 0) == 1 };
-    uint64_t key = hp_hash(hp_hash(HP_WIRE_VERSION, scope, strlen(scope)), numbers, sizeof numbers);
-    free(scope);
+    *rendezvous = (struct hp_rendezvous){
+        .runtime_dir = runtime_dir,
+        .installation = hash_and_free(hp_format("%s\n%s", runtime_dir, node ? node : "")),
+        .scope = hash_and_free(
+            hp_format("%d\n%s\n%s\n%s", HP_WIRE_VERSION, job, cgroup ? cgroup : "", step ? step : "")),
+        .in_job = *job != '\0',
+    };
+    const uint64_t parts[] = { rendezvous->installation, rendezvous->scope, hp_context_of_process() };
+    rendezvous->context = hp_hash(hp_hash(0, parts, sizeof parts), hp_host_name(), strlen(hp_host_name()));
     free(cgroup);
     hp_buffer_free(&cgroups);
-    return key;
 }
 
-int hp_rendezvous_open(struct hp_rendezvous *rendezvous, const char *runtime_dir, const char *job,
-                       struct hp_error *error)
+static bool is_private(const char *path)
 {
-    int length =
-        snprintf(rendezvous->folder, sizeof rendezvous->folder, "%s/hproxy-%u", runtime_dir, geteuid());
+    struct stat found;
 
-    if (length >= (int)sizeof rendezvous->folder)
-        return hp_fail(error, HP__CODE__LOCAL, "runtime-dir %s is too long for a socket's path", runtime_dir);
-    snprintf(rendezvous->socket, sizeof rendezvous->socket, "%s/%016" PRIx64, rendezvous->folder,
-             key_for(job));
-    rendezvous->in_job = *job != '\0';
-    return hp_rendezvous_make_folder(rendezvous, error);
+    return lstat(path, &found) == 0 && S_ISDIR(found.st_mode) && found.st_uid == geteuid() &&
+           (found.st_mode & 077) == 0;
+}
+
+/* Anybody can take a name in /tmp before we do, but not one that ends at random. */
+static bool find_substitute(char *directory, size_t size)
+{
+    char *pattern = hp_format("%s.??????", directory);
+    size_t length = strlen(directory);
+    bool found = false;
+    glob_t names;
+
+    if (glob(pattern, 0, NULL, &names) == 0) {
+        for (size_t i = 0; i < names.gl_pathc && !found; i++)
+            if ((found = is_private(names.gl_pathv[i])))
+                snprintf(directory, size, "%s", names.gl_pathv[i]);
+        globfree(&names);
+    }
+    free(pattern);
+    if (!found)
+        snprintf(directory + length, size - length, RANDOM_SUFFIX);
+    return found || mkdtemp(directory);
+}
+
+static bool make_directory(char *directory, size_t size)
+{
+    if (is_private(directory))
+        return true;
+    mode_t mask = umask(0);
+    bool exists = mkdir(directory, 0700) == 0 || errno == EEXIST;
+    bool made = exists && (is_private(directory) || find_substitute(directory, size));
+    umask(mask);
+    return made;
+}
+
+int hp_rendezvous_open(struct hp_rendezvous *rendezvous, struct hp_error *error)
+{
+    char *directory = rendezvous->directory;
+    size_t size = sizeof rendezvous->directory;
+    int length = snprintf(directory, size, "%s/hproxy-%u", rendezvous->runtime_dir, geteuid());
+    struct hp_traits traits;
+
+    if ((size_t)length + sizeof RANDOM_SUFFIX > size)
+        return hp_fail(error, HP__CODE__LOCAL, "runtime-dir %s is too long for a socket's path",
+                       rendezvous->runtime_dir);
+    if (!make_directory(directory, size))
+        return hp_fail(error, HP__CODE__LOCAL, "cannot make %s: %s; set runtime-dir", directory,
+                       strerror(errno));
+    hp_traits_read_own(&traits);
+    uint64_t key = hp_hash(rendezvous->context, traits.hard, sizeof traits.hard);
+    key = hp_hash(key, &traits.message.nice, sizeof traits.message.nice);
+    snprintf(rendezvous->socket, sizeof rendezvous->socket, "%s/%016" PRIx64, directory, key);
+    return 0;
 }
 
 bool hp_peer_is_us(int fd)
@@ -81,32 +118,16 @@ bool hp_peer_is_us(int fd)
     return getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0 && peer.uid == geteuid();
 }
 
-int hp_rendezvous_connect(const struct hp_rendezvous *rendezvous, pid_t pid)
+int hp_rendezvous_connect(const struct hp_rendezvous *rendezvous)
 {
     struct sockaddr_un address = { .sun_family = AF_UNIX };
     int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
 
-    snprintf(address.sun_path, sizeof address.sun_path, pid ? "%s.%d" : "%s", rendezvous->socket, pid);
+    snprintf(address.sun_path, sizeof address.sun_path, "%s", rendezvous->socket);
     errno = fd < 0 ? errno : EPERM;
     if (fd >= 0 && (connect(fd, (struct sockaddr *)&address, sizeof address) < 0 || !hp_peer_is_us(fd)))
         hp_close(&fd);
     return fd;
-}
-
-void hp_rendezvous_each(const struct hp_rendezvous *rendezvous,
-                        void (*visit)(const char *name, pid_t pid, bool lives))
-{
-    char *pattern = hp_format("%s.*", rendezvous->socket);
-    glob_t names;
-
-    if (glob(pattern, 0, NULL, &names) == 0) {
-        for (size_t i = 0; i < names.gl_pathc; i++) {
-            pid_t pid = (pid_t)strtol(strrchr(names.gl_pathv[i], '.') + 1, NULL, 10);
-            visit(names.gl_pathv[i], pid, hp_process_is_named(pid, "hproxy-agent"));
-        }
-        globfree(&names);
-    }
-    free(pattern);
 }
 
 int hp_listen_at(const char *path)
@@ -129,11 +150,11 @@ static int start_agent(const struct hp_rendezvous *rendezvous, hp_agent_starter 
                        struct hp_error *error)
 {
     int listener = hp_listen_at(rendezvous->socket);
-    int fd = listener < 0 ? -1 : hp_rendezvous_connect(rendezvous, 0);
+    int fd = listener < 0 ? -1 : hp_rendezvous_connect(rendezvous);
 
     if (fd < 0)
-        hp_fail(error, HP__CODE__LOCAL, "cannot make a socket in %s: %s; set runtime-dir", rendezvous->folder,
-                strerror(errno));
+        hp_fail(error, HP__CODE__LOCAL, "cannot make a socket in %s: %s; set runtime-dir",
+                rendezvous->directory, strerror(errno));
     else if (start(listener, context, error) < 0)
         hp_close(&fd);
     hp_close(&listener);
@@ -143,15 +164,15 @@ static int start_agent(const struct hp_rendezvous *rendezvous, hp_agent_starter 
 int hp_rendezvous_join(const struct hp_rendezvous *rendezvous, hp_agent_starter *start, void *context,
                        struct hp_error *error)
 {
-    int fd = hp_rendezvous_connect(rendezvous, 0);
+    int fd = hp_rendezvous_connect(rendezvous);
 
     if (fd >= 0)
         return fd;
-    int lock = open(rendezvous->folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    int lock = open(rendezvous->directory, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     if (lock < 0 || flock(lock, LOCK_EX) < 0) {
-        hp_fail(error, HP__CODE__LOCAL, "cannot lock %s: %s", rendezvous->folder, strerror(errno));
+        hp_fail(error, HP__CODE__LOCAL, "cannot lock %s: %s", rendezvous->directory, strerror(errno));
     } else {
-        fd = hp_rendezvous_connect(rendezvous, 0);
+        fd = hp_rendezvous_connect(rendezvous);
         if (fd < 0 && (errno == ENOENT || errno == ECONNREFUSED))
             fd = start_agent(rendezvous, start, context, error);
         else if (fd < 0)

@@ -17,22 +17,20 @@ static bool read_limits(struct hp_traits *traits, pid_t pid)
         traits->hard[i] = limit.rlim_max;
     }
     traits->message.nice = getpriority(PRIO_PROCESS, (id_t)pid);
+    int policy = sched_getscheduler(pid);
+    traits->message.policy = (uint32_t)(policy == SCHED_BATCH || policy == SCHED_IDLE ? policy : SCHED_OTHER);
     return true;
 }
 
 void hp_traits_read_own(struct hp_traits *traits)
 {
     Hp__Traits *message = &traits->message;
-    int others = getgroups(HP_MOST_GROUPS - 1, traits->groups + 1);
 
     hp__traits__init(message);
     read_limits(traits, 0);
     message->soft_limits = traits->soft;
     message->hard_limits = traits->hard;
     message->n_soft_limits = message->n_hard_limits = RLIM_NLIMITS;
-    traits->groups[0] = getegid();
-    message->groups = traits->groups;
-    message->n_groups = 1 + (size_t)HP_MAX(others, 0);
     message->umask = umask(077);
     umask(message->umask);
 }
@@ -52,24 +50,12 @@ void hp_traits_read_cpus(struct hp_traits *traits, pid_t pid)
             (ProtobufCBinaryData){ .data = (uint8_t *)traits->cpus, .len = sizeof traits->cpus };
 }
 
-bool hp_traits_have_other_groups(const Hp__Traits *a, const Hp__Traits *b)
-{
-    for (size_t i = 0; i < a->n_groups; i++) {
-        size_t j = 0;
-        while (j < b->n_groups && b->groups[j] != a->groups[i])
-            j++;
-        if (j == b->n_groups)
-            return true;
-    }
-    return false;
-}
-
 bool hp_traits_exceed(const Hp__Traits *a, const Hp__Traits *b)
 {
     for (size_t i = 0; i < HP_MIN(a->n_hard_limits, b->n_hard_limits); i++)
         if (a->hard_limits[i] > b->hard_limits[i])
             return true;
-    return a->nice < b->nice || hp_traits_have_other_groups(a, b);
+    return a->nice < b->nice;
 }
 
 void hp_traits_apply(const Hp__Traits *wanted, const Hp__Traits *current, int raised)
@@ -85,6 +71,8 @@ void hp_traits_apply(const Hp__Traits *wanted, const Hp__Traits *current, int ra
     }
     if (wanted->nice != current->nice)
         setpriority(PRIO_PROCESS, 0, wanted->nice);
+    if (wanted->policy != current->policy)
+        sched_setscheduler(0, (int)wanted->policy, &(struct sched_param){ 0 });
     umask(wanted->umask);
     memset(every_cpu, 0xff, sizeof every_cpu);
     if (wanted->cpus.len == 0 || sched_setaffinity(0, wanted->cpus.len, (const void *)wanted->cpus.data) < 0)

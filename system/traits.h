@@ -1,4 +1,4 @@
-/* What a process inherits besides its environment: limits, groups, priority, umask and CPUs. */
+/* What a process inherits besides its environment: limits, priority, umask and CPUs. */
 #pragma once
 
 #include <sched.h>
@@ -7,17 +7,14 @@
 
 #include "protocol/hproxy.pb-c.h"
 
-enum { HP_MOST_GROUPS = 1024 };
-
 /* `message` points into the rest, so this must not be copied. */
 struct hp_traits {
     Hp__Traits message;
     uint64_t soft[RLIM_NLIMITS], hard[RLIM_NLIMITS];
-    uint32_t groups[HP_MOST_GROUPS];
     cpu_set_t cpus[8];
 };
 
-/* This process's limits, groups, priority and umask, with every CPU. */
+/* This process's limits, priority and umask, with every CPU. */
 void hp_traits_read_own(struct hp_traits *traits);
 /* Replaces them with those of another process of this user, if they can be read. */
 void hp_traits_read_other(struct hp_traits *traits, pid_t pid);
@@ -25,7 +22,6 @@ void hp_traits_read_cpus(struct hp_traits *traits, pid_t pid); /* Only its affin
 
 /* Whether `a` may do something that `b`, and so all that `b` starts, never can. */
 bool hp_traits_exceed(const Hp__Traits *a, const Hp__Traits *b);
-bool hp_traits_have_other_groups(const Hp__Traits *a, const Hp__Traits *b); /* Some that `b` lacks. */
 
 /* Takes them on as far as allowed. `raised` has a bit for each soft limit to set to the hard one. Makes only
  * system calls, so it is safe after vfork. */

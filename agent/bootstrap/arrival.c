@@ -11,29 +11,30 @@
 #include "agent/link/tls.h"
 #include "agent/spawn/pool.h"
 
-/* A login's channel. The login lasts as long as it does, whether or not it comes to carry a link. */
 struct channel {
-    struct hp_ticket *ticket;
     struct hp_tls_key key;
+    bool is_own; /* Of the login that started us. That lasts as long as it does, with or without a link. */
 };
 
+static uint64_t own_fingerprint;
+
+/* PAM has closed the session that our commands run in, so the next ones need a new login. */
 static void on_channel_closed(void *item)
 {
     struct channel *channel = item;
 
-    hp_ticket_logged_out(channel->ticket);
+    if (channel->is_own)
+        hp_node_retire(hp_agent.node, false);
     free(channel);
 }
 
 static void on_handshake(void *item, struct hp_connection *connection, const struct hp_error *error)
 {
-    struct channel *channel = item;
-    struct hp_ticket *ticket = error ? NULL : hp_ticket_find(hp_agent.node, channel->key.ticket);
-
-    if (ticket)
-        hp_connection_carry(connection, hp_ticket_admit(ticket, HP_SSH_CHANNEL));
-    else
+    (void)item;
+    if (error)
         hp_connection_free(connection);
+    else
+        hp_connection_carry(connection, hp_ticket_admit(hp_agent.node, HP_SSH_CHANNEL));
 }
 
 static void send_greeting(struct hp_link *link, Hp__Contact *contact, const struct hp_error *error)
@@ -65,7 +66,13 @@ void hp_arrival_greet(const Hp__Arrival *arrival, struct hp_link *link, struct h
     struct hp_settings settings;
     uint8_t secret[HP_SECRET_SIZE];
     int pair[2] = { -1, -1 };
+    bool is_first = hp_ticket_contact(hp_agent.node).ticket == 0;
 
+    if (!is_first && !arrival->resume &&
+        (hp_node_is_retired(hp_agent.node) || arrival->fingerprint != own_fingerprint)) {
+        hp_link_send_message(link, 0, HP_BARE(RETRY, retry)); /* It is to start an agent of its own. */
+        return;
+    }
     if (hp_settings_parse(&settings, arrival->settings, arrival->n_settings, &error) == 0 &&
         socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, pair) < 0)
         hp_fail(&error, HP__CODE__SPAWN, "its agent cannot make a socket: %s", strerror(errno));
@@ -74,10 +81,16 @@ void hp_arrival_greet(const Hp__Arrival *arrival, struct hp_link *link, struct h
         return;
     }
     struct channel *channel = hp_alloc(sizeof *channel);
-    hp_random_bytes(secret, sizeof secret);
-    channel->ticket = hp_ticket_issue(hp_agent.node, secret, arrival->inherited, settings.login_lifetime);
+    channel->is_own = is_first;
+    if (is_first) {
+        own_fingerprint = arrival->fingerprint;
+        hp_random_bytes(secret, sizeof secret);
+        hp_ticket_issue(hp_agent.node, secret);
+    }
+    if (!arrival->resume)
+        hp_ticket_validate(hp_agent.node, arrival->inherited, arrival->lifetime);
     struct hp_strings addresses = hp_ports_open(&settings, arrival->connection);
-    Hp__Contact contact = hp_ticket_contact(channel->ticket);
+    Hp__Contact contact = hp_ticket_contact(hp_agent.node);
     contact.addresses = addresses.at;
     contact.n_addresses = addresses.count;
     contact.sshd = address_of_sshd(arrival->connection);

@@ -1,49 +1,141 @@
 #include "agent/bootstrap/base.h"
 
+#include <glob.h>
 #include <pwd.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
+#include "agent/agent.h"
 #include "protocol/base/text.h"
 #include "protocol/frame.h"
+#include "system/context.h"
 #include "system/job.h"
 #include "system/os.h"
 #include "system/traits.h"
 
-uint64_t hp_rc_stamp(const char *home)
+/* What sshd, PAM and the shell read at a login. A directory stands for its files too. */
+static const char *const account_files[] = {
+    "/etc/passwd",
+    "/etc/shadow",
+    "/etc/group",
+    "/etc/nsswitch.conf",
+    "/etc/shells",
+    "/etc/nologin",
+    "/run/nologin",
+    "/etc/environment",
+    "/etc/default/locale",
+    "/etc/login.defs",
+    "/etc/hosts.allow",
+    "/etc/hosts.deny",
+    "/etc/pam.d",
+    "/etc/security",
+    "/etc/security/limits.d",
+    "/etc/ssh",
+    "/etc/ssh/sshd_config.d",
+    ".ssh/authorized_keys",
+    ".ssh/authorized_keys2",
+    ".ssh/environment",
+    ".ssh/rc",
+    ".k5login",
+    ".shosts",
+    ".pam_environment",
+    ".bashrc",
+    ".tcshrc",
+    ".cshrc",
+    ".zshenv",
+    ".config/fish/config.fish",
+    "/etc/bash.bashrc",
+    "/etc/bashrc",
+    "/etc/csh.cshrc",
+    "/etc/zshenv",
+    "/etc/zsh/zshenv",
+};
+
+static struct hp_strings list_account_files(const char *home)
 {
-    static const char *const files[] = {
-        ".bashrc",          ".tcshrc",     ".cshrc",         ".zshenv",     ".config/fish/config.fish",
-        "/etc/bash.bashrc", "/etc/bashrc", "/etc/csh.cshrc", "/etc/zshenv", "/etc/zsh/zshenv",
-    };
+    struct hp_strings paths = { 0 };
+    glob_t entries;
+
+    for (size_t i = 0; i < HP_COUNT(account_files); i++) {
+        const char *file = account_files[i];
+        hp_strings_take(&paths, *file == '/' ? hp_strdup(file) : hp_format("%s/%s", home, file));
+        char *pattern = hp_format("%s/*", file);
+        if (*file == '/' && glob(pattern, 0, NULL, &entries) == 0) {
+            hp_strings_add_all(&paths, entries.gl_pathv, entries.gl_pathc);
+            globfree(&entries);
+        }
+        free(pattern);
+    }
+    return paths;
+}
+
+uint64_t hp_base_stamp(const Hp__Base *base)
+{
     uint64_t stamp = 0;
 
-    for (size_t i = 0; i < HP_COUNT(files); i++) {
-        char *path = hp_format("%s/%s", *files[i] == '/' ? "" : home, files[i]);
-        stamp = hp_stamp_file(stamp, path);
-        free(path);
-    }
+    for (size_t i = 0; i < base->n_watched; i++)
+        stamp = hp_stamp_file(stamp, base->watched[i]);
     return stamp;
 }
 
-static Hp__Base *base_new(struct hp_strings *environment, Hp__Traits *traits, uint64_t rc_stamp)
+/* Takes both lists. */
+static Hp__Base *base_new(struct hp_strings environment, Hp__Traits *traits, struct hp_strings watched)
 {
     Hp__Base base = HP__BASE__INIT;
 
-    base.environment = environment->at;
-    base.n_environment = environment->count;
+    base.environment = environment.at;
+    base.n_environment = environment.count;
     base.traits = traits;
-    base.rc_stamp = rc_stamp;
+    base.watched = watched.at;
+    base.n_watched = watched.count;
+    base.stamp = hp_base_stamp(&base);
     Hp__Base *copy = hp_message_copy(&base);
-    hp_strings_free(environment);
+    hp_strings_free(&environment);
+    hp_strings_free(&watched);
     return copy;
+}
+
+/* What it says of this one session does not count. Nor does the caller's port. */
+static uint64_t add_variable(uint64_t hash, const char *variable)
+{
+    const char *connection = hp_after(variable, "SSH_CONNECTION="),
+               *port = connection ? strchr(connection, ' ') : NULL;
+
+    if (hp_matches_any("SSH_CLIENT=*,SSH_USER_AUTH=*,XDG_SESSION_ID=*", variable))
+        return hash;
+    if (port) {
+        hash = hp_hash(hash, variable, (size_t)(port - variable));
+        variable = port + 1 + strspn(port + 1, "0123456789");
+    }
+    return hp_hash(hash, variable, strlen(variable) + 1);
+}
+
+static uint64_t add_traits(uint64_t hash, const Hp__Traits *traits)
+{
+    struct hp_frame packed = hp_message_pack(traits);
+
+    return hp_hash(hash, packed.payload, packed.length);
+}
+
+uint64_t hp_base_fingerprint(const Hp__Base *base)
+{
+    uint64_t hash = hp_stamp_file(hp_context_of_login(), "/proc/self/exe");
+    struct hp_traits after_rc_files;
+
+    /* New tickets have come with this login, and may lie where only its own processes can find them. */
+    if (hp_variable(base->environment, base->n_environment, "KRB5CCNAME"))
+        hp_random_bytes(&hash, sizeof hash);
+    for (size_t i = 0; i < base->n_environment; i++)
+        hash = add_variable(hash, base->environment[i]);
+    hp_traits_read_own(&after_rc_files);
+    return add_traits(add_traits(hash, base->traits), &after_rc_files.message);
 }
 
 Hp__Base *hp_base_from_login(void)
 {
     struct hp_strings initial = hp_process_environment(getppid()), environment = { 0 };
-    struct hp_traits own, sshd;
+    struct hp_traits sshd;
 
     for (size_t i = 0; i < initial.count; i++)
         if (!hp_after(initial.at[i], "SHLVL=")) /* With SHLVL set, bash would skip .bashrc. */
@@ -54,13 +146,9 @@ Hp__Base *hp_base_from_login(void)
         hp_strings_free(&environment);
         return hp_base_from_passwd();
     }
-
-    hp_traits_read_own(&own);
     hp_traits_read_own(&sshd);
     hp_traits_read_other(&sshd, (pid_t)hp_process_status(getppid(), "PPid", 10, 0));
-    /* What the rc files have taken away, only a new login can give back once they change. */
-    bool restricted = hp_traits_exceed(&sshd.message, &own.message);
-    return base_new(&environment, &sshd.message, restricted ? hp_rc_stamp(home) : 0);
+    return base_new(environment, &sshd.message, list_account_files(home));
 }
 
 Hp__Base *hp_base_from_passwd(void)
@@ -91,5 +179,5 @@ Hp__Base *hp_base_from_passwd(void)
     hp_traits_read_own(&traits);
     if (getenv(HP_STEP_VARIABLE)) /* Without cpusets, nothing else keeps commands on the job's CPUs. */
         hp_traits_read_cpus(&traits, 0);
-    return base_new(&environment, &traits.message, 0);
+    return base_new(environment, &traits.message, (struct hp_strings){ 0 });
 }

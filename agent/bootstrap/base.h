@@ -8,4 +8,6 @@
 Hp__Base *hp_base_from_login(void);  /* For a process whose parent is the login shell. */
 Hp__Base *hp_base_from_passwd(void); /* Where there is no sshd. */
 
-uint64_t hp_rc_stamp(const char *home); /* Changes when an rc file does. */
+uint64_t hp_base_stamp(const Hp__Base *base); /* Of its watched files, as they are now. */
+/* For the login that this process is part of. Equal ones would give a command the same. */
+uint64_t hp_base_fingerprint(const Hp__Base *base);

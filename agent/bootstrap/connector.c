@@ -12,6 +12,8 @@
 #include "agent/bootstrap/askpass.h"
 #include "agent/bootstrap/home.h"
 #include "agent/bootstrap/libssh2_login.h"
+#include "agent/bootstrap/own_host.h"
+#include "agent/bootstrap/premises.h"
 #include "agent/bootstrap/session.h"
 #include "agent/bootstrap/ssh_config.h"
 #include "agent/child.h"
@@ -75,6 +77,14 @@ void hp_connector_fail(const struct hp_error *error)
     _exit(255);
 }
 
+static void report_premises(Hp__Premises *premises)
+{
+    Hp__Progress progress = HP__PROGRESS__INIT;
+
+    progress.premises = premises;
+    report(&progress);
+}
+
 static void report_facts(Hp__Profile *profile, bool own_host)
 {
     Hp__Progress progress = HP__PROGRESS__INIT;
@@ -103,7 +113,7 @@ static struct hp_strings session_words(const Hp__Login *order)
     struct hp_strings words = { 0 };
 
     hp_strings_add_all(&words, (char *[]){ order->agent_path, "--login", HP_LOGIN_VERSION }, 3);
-    hp_strings_take(&words, hp_format("%u", order->pid));
+    hp_strings_take(&words, hp_session_word_for(order));
     for (size_t i = 0; i < order->n_settings; i++)
         if (hp_assignment_has(order->settings[i], HP_SETTING_REMOTE))
             hp_strings_add(&words, order->settings[i]);
@@ -128,37 +138,29 @@ static char *remote_command(const Hp__Login *order)
     return hp_buffer_text(&line);
 }
 
-static bool is_own_name(const char *host)
-{
-    const char *own = hp_host_name();
-    size_t short_length = strcspn(own, ".");
-
-    return strcasecmp(host, own) == 0 || strcasecmp(host, "localhost") == 0 ||
-           (strlen(host) == short_length && strncasecmp(host, own, short_length) == 0);
-}
-
 bool hp_login_is_to_own_host(const Hp__Login *order)
 {
-    return order->n_ssh_options == 0 && is_own_name(order->host);
+    return order->n_ssh_options == 0 && hp_is_own_name(order->host);
 }
 
 /* Whether the name means our own account on the machine that it resolves to. */
 static bool is_plain(const struct hp_ssh_config *config)
 {
-    if (!hp_ssh_is(config, "port", "22") || hp_ssh_uses_proxy(config))
+    if (!hp_ssh_is(config, "port", "22") || (hp_ssh_uses_proxy(config) && !hp_ssh_proxy_is_sssds(config)))
         return false;
     const struct passwd *account = getpwuid(geteuid());
     return account && hp_ssh_is(config, "user", account->pw_name);
 }
 
-static void try_persistent_agent(const struct hp_ssh_config *config, const char *command, hp_time timeout)
+static void try_persistent_agent(const struct hp_ssh_config *config, const struct addrinfo *addresses,
+                                 const char *command, hp_time timeout)
 {
     Hp__Progress progress = HP__PROGRESS__INIT;
     struct hp_error error = { 0 };
 
     if (!hp_cards_exist() || !is_plain(config))
         return;
-    hp_persistent_visit(hp_ssh_value(config, "hostname"), command, timeout, &error);
+    hp_persistent_visit(addresses, command, timeout, &error);
     progress.text = progress.why_ssh = error.why;
     report(&progress);
 }
@@ -209,6 +211,35 @@ static void spare_users_master(struct hp_strings *argv, const Hp__Login *order,
         hp_strings_add(argv, "-oControlPath=none");
 }
 
+/* Returns NULL, with the cause in `error`, if the name has no address or is not resolved here. */
+static struct addrinfo *resolve(Hp__Premises *premises, const struct hp_ssh_config *config,
+                                struct hp_error *error)
+{
+    const char *port = hp_ssh_value(config, "port");
+    struct addrinfo *addresses = NULL;
+
+    if (*premises->host) {
+        hp_progress(HP__PHASE__IN_RESOLVE, "resolving %s", premises->host);
+        int failure = hp_premises_resolve(premises, *port ? port : NULL, &addresses);
+        if (failure != 0)
+            hp_fail(error, HP__CODE__RESOLVE, "%s", gai_strerror(failure));
+    }
+    premises->route_stamp = hp_route_stamp(premises, addresses, config);
+    report_premises(premises);
+    return addresses;
+}
+
+/* For a login that ssh's configuration has no say in. Exits if the host is our own. */
+static void go_by_name_alone(const Hp__Login *order)
+{
+    Hp__Premises premises = HP__PREMISES__INIT;
+    Hp__Profile profile = HP__PROFILE__INIT;
+
+    premises.host = order->host;
+    struct addrinfo *addresses = resolve(&premises, &(struct hp_ssh_config){ 0 }, &(struct hp_error){ 0 });
+    report_facts(&profile, order->n_ssh_options == 0 && hp_is_own_host(order->host, addresses));
+}
+
 static _Noreturn void log_in_by_ssh(const Hp__Login *order, const struct hp_settings *settings,
                                     bool may_use_libssh2)
 {
@@ -218,22 +249,31 @@ static _Noreturn void log_in_by_ssh(const Hp__Login *order, const struct hp_sett
 
     hp_strings_add(&argv, *order->ssh_path ? order->ssh_path : "ssh");
     setenv("HPROXY_SSH", order->ssh_path, 1);
-    if (hp_ssh_config_read(&config, argv.at[0], order, &error) < 0)
+    if (hp_ssh_config_read(&config, argv.at[0], order, &error) < 0) {
+        if (!*order->ssh_path || !getpwuid(geteuid())) /* Then ssh can reach no host, but ours needs none. */
+            go_by_name_alone(order);
         hp_connector_fail(&error);
+    }
     hp_detail(2, "%s says: user %s, host name %s, port %s", argv.at[0], hp_ssh_value(&config, "user"),
               hp_ssh_value(&config, "hostname"), hp_ssh_value(&config, "port"));
     Hp__Profile profile = hp_ssh_profile(&config);
     if (profile.extras & order->extras)
         hp_connector_fail(
             &(struct hp_error){ HP__CODE__FORWARDING, "ssh's configuration asks for more than a command" });
-    report_facts(&profile, is_own_name(hp_ssh_value(&config, "hostname")) && is_plain(&config));
+    hp_time connect_timeout = choose_connect_timeout(order, settings, &profile);
+    Hp__Premises premises = hp_premises_of(&config, order);
+    struct addrinfo *addresses = resolve(&premises, &config, &error);
+    report_facts(&profile, is_plain(&config) && hp_is_own_host(hp_ssh_value(&config, "hostname"), addresses));
+    if (error.code != HP__CODE__NONE)
+        hp_connector_fail(&error);
 
     char *command = remote_command(order);
-    hp_time connect_timeout = choose_connect_timeout(order, settings, &profile);
-    try_persistent_agent(&config, command, order->connect_timeout);
+    try_persistent_agent(&config, addresses, command, order->connect_timeout);
     hp_progress(HP__PHASE__IN_LOGIN, "logging in with the system's ssh: %s",
-                may_use_libssh2 ? hp_libssh2_login(&config, command)
+                may_use_libssh2 ? hp_libssh2_login(&config, addresses, command)
                                 : "the library's keys were refused lately");
+    hp_premises_add_kerberos(&premises, &config);
+    report_premises(&premises);
     withhold_sent_variables(order, &profile);
     if (hp_ssh_uses_proxy(&config))
         hp_askpass_offer();
@@ -255,7 +295,10 @@ static _Noreturn void log_in_by_program(const Hp__Login *order, const struct hp_
     Hp__Profile profile = HP__PROFILE__INIT;
     bool local = settings->bootstrap == HP_BOOTSTRAP_LOCAL;
 
-    report_facts(&profile, hp_login_is_to_own_host(order));
+    if (settings->bootstrap == HP_BOOTSTRAP_COMMAND)
+        go_by_name_alone(order);
+    else
+        report_facts(&profile, hp_login_is_to_own_host(order));
     if (local) {
         argv = session_words(order);
         setenv("HPROXY_NODE", order->host, 1);

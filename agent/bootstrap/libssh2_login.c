@@ -183,13 +183,14 @@ static _Noreturn void carry(LIBSSH2_SESSION *session, LIBSSH2_CHANNEL *channel)
 }
 
 static const char *log_in(LIBSSH2_SESSION *session, const struct hp_ssh_config *config,
-                          const struct hp_strings *known, const char *command)
+                          const struct addrinfo *addresses, const struct hp_strings *known,
+                          const char *command)
 {
     struct hp_user_keys keys;
 
     if (!hp_user_keys_find(&keys, session, config))
         return "there is no key that the library can use";
-    sshd = hp_ssh_connect(config);
+    sshd = hp_ssh_connect(config, addresses);
     if (libssh2_session_handshake(session, sshd) != 0) {
         const char *banner = libssh2_session_banner_get(session);
         if (!banner || !hp_after(banner, "SSH-"))
@@ -216,7 +217,8 @@ static const char *log_in(LIBSSH2_SESSION *session, const struct hp_ssh_config *
     carry(session, channel);
 }
 
-const char *hp_libssh2_login(const struct hp_ssh_config *config, const char *command)
+const char *hp_libssh2_login(const struct hp_ssh_config *config, const struct addrinfo *addresses,
+                             const char *command)
 {
     const char *reason = what_needs_ssh(config);
 
@@ -233,7 +235,7 @@ const char *hp_libssh2_login(const struct hp_ssh_config *config, const char *com
     libssh2_session_callback_set(session, LIBSSH2_CALLBACK_RECV, (void *)receive);
     libssh2_session_callback_set(session, LIBSSH2_CALLBACK_SEND, (void *)send_whole);
     signal(SIGPIPE, SIG_IGN);
-    reason = log_in(session, config, &known, command);
+    reason = log_in(session, config, addresses, &known, command);
     signal(SIGPIPE, SIG_DFL);
     hp_close(&sshd);
     return reason;

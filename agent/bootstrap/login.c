@@ -37,6 +37,7 @@ struct login {
     Hp__Phase phase;
     struct hp_error failure;
     Hp__Progress *facts; /* The one with the profile. */
+    Hp__Premises *premises;
     Hp__Greeting *greeting;
     bool channel_opened;
     char *why_ssh;
@@ -56,6 +57,7 @@ static void login_free(struct login *login)
     hp_buffer_free(&login->errors);
     hp_buffer_free(&login->progress);
     hp_message_free(login->facts);
+    hp_message_free(login->premises);
     hp_message_free(login->greeting);
     hp_step_log_out(login->in_step);
     hp_message_free(login->order);
@@ -135,6 +137,10 @@ static void take_progress(void *context, const struct hp_frame *frame, const Hp_
         login->phase = progress->phase;
     if (progress->failure)
         login->failure = hp_error_unpack(progress->failure);
+    if (progress->premises) {
+        hp_message_free(login->premises);
+        login->premises = hp_message_copy(progress->premises);
+    }
     if (progress->profile && !login->facts)
         login->facts = hp_message_copy(progress);
 }
@@ -165,6 +171,7 @@ static void answer(struct login *login)
     struct hp_token token;
 
     answer.profile = facts ? facts->profile : NULL;
+    answer.premises = login->premises;
     answer.own_host = !greeting;
     answer.contact = greeting ? greeting->contact : NULL;
     if (greeting && facts && facts->home_token.len == sizeof token.bytes) {
@@ -310,6 +317,7 @@ static void on_step_greeted(void *item, Hp__Greeting *greeting, const struct hp_
     answer.contact = greeting->contact;
     answer.shares_home = token && hp_token_verify(token, greeting->contact->secret, greeting->home_proof);
     answer.without_channel = true;
+    answer.lifetime = HP_LIFETIME_IN_A_JOB;
     hp_downlink_answered(login->downlink, &answer);
 }
 

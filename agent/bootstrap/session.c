@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/socket.h>
 #include <unistd.h>
 
 #include "agent/agent.h"
@@ -14,54 +15,91 @@
 #include "agent/child.h"
 #include "protocol/base/text.h"
 #include "protocol/settings.h"
+#include "system/agent_socket.h"
 #include "system/os.h"
 #include "system/talk.h"
 
-#define SOCKET_RETURNS_WITHIN (3 * HP_SECOND)
-enum { MOST_TRIES = 10, TLS_HANDSHAKE_RECORD = 22 };
+#define NO_EARLIER_AGENT "new"
+enum { RENEWED_WITHIN_SECONDS = 2, TLS_HANDSHAKE_RECORD = 22 };
 
-static int find_agent(struct hp_rendezvous *rendezvous, pid_t pid, struct hp_error *error)
+/* Sends the arrival on `fd`, and closes that. Returns the agent's greeting, with the channel's socket in
+ * `channel`; or NULL. */
+static Hp__Greeting *arrive(int fd, Hp__Arrival *arrival, int *channel)
 {
-    if (pid == 0)
-        return hp_rendezvous_join(rendezvous, hp_agent_start, rendezvous, error);
+    struct hp_talk agent = { .fd = fd };
 
-    /* An agent without its socket is about to exit, or to make a new one, which refuses until it listens. */
-    bool was_missing = false;
-    for (hp_time deadline = hp_clock() + SOCKET_RETURNS_WITHIN; hp_clock() < deadline; poll(NULL, 0, 10)) {
-        int fd = hp_rendezvous_connect(rendezvous, pid);
-        if (fd >= 0)
-            return fd;
-        was_missing |= errno == ENOENT;
-        if ((errno == ECONNREFUSED && !was_missing) || !hp_process_is_named(pid, "hproxy-agent"))
-            return hp_fail(error, HP__CODE__DEAD, "a new login finds it gone");
-    }
-    return hp_fail(error, HP__CODE__LINK, "its agent's socket has been removed");
+    hp_talk_send(agent.fd, HP_MESSAGE(ARRIVAL, arrival, arrival));
+    Hp__Message *reply = hp_talk_receive_message(&agent, true);
+    bool greeted = reply && reply->body_case == HP__MESSAGE__BODY_GREETING;
+    Hp__Greeting *greeting = greeted ? hp_message_copy(reply->greeting) : NULL;
+    *channel = agent.passed.count > 0 ? agent.passed.at[0] : -1;
+    hp_message_free(reply);
+    hp_talk_close(&agent);
+    return greeting;
 }
 
-/* Returns the agent's greeting, with the channel's socket in `channel`; or NULL. */
-static Hp__Greeting *arrive(Hp__Arrival *arrival, const struct hp_settings *settings, pid_t pid,
-                            struct hp_rendezvous *rendezvous, int *channel, struct hp_error *error)
+static Hp__Greeting *start_agent(Hp__Arrival *arrival, const struct hp_settings *settings, int *channel,
+                                 struct hp_error *error)
 {
+    struct hp_rendezvous rendezvous;
+    int pair[2];
+
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, pair) < 0) {
+        hp_fail(error, HP__CODE__SPAWN, "cannot make a socket: %s", strerror(errno));
+        return NULL;
+    }
+    hp_rendezvous_init(&rendezvous, settings->runtime_dir, settings->job);
+    hp_agent_start(pair[1], &rendezvous, true, error);
+    hp_close(&pair[1]);
+    Hp__Greeting *greeting = arrive(pair[0], arrival, channel);
+    if (!greeting)
+        hp_fail(error, HP__CODE__LOCAL, "its agent ends as soon as it has started");
+    return greeting;
+}
+
+/* A name may have moved, so an agent's absence proves its death only on its own machine. */
+static Hp__Greeting *resume(Hp__Arrival *arrival, const char *socket, const char *machine, int *channel,
+                            struct hp_error *error)
+{
+    int fd = hp_agent_socket_connect(socket);
+    bool is_gone = fd < 0 && errno == ECONNREFUSED;
+    Hp__Greeting *greeting = arrive(fd, arrival, channel);
+
+    if (is_gone && strcmp(machine, hp_host_name()) == 0)
+        hp_fail(error, HP__CODE__DEAD, "a new login finds it gone");
+    else if (is_gone)
+        hp_fail(error, HP__CODE__LINK, "its name now leads to %s, and its agent is on %s", hp_host_name(),
+                machine);
+    else if (!greeting)
+        hp_fail(error, HP__CODE__LINK, "its agent takes no connection");
+    return greeting;
+}
+
+/* NULL if that agent is gone or stopped, or would not give commands what this login does. */
+static Hp__Greeting *renew(Hp__Arrival *arrival, const char *socket, int *channel)
+{
+    int fd = hp_agent_socket_connect(socket);
+
+    setsockopt(fd, SOL_SOCKET, SO_RCVTIMEO, &(struct timeval){ .tv_sec = RENEWED_WITHIN_SECONDS },
+               sizeof(struct timeval));
+    return arrive(fd, arrival, channel);
+}
+
+/* `earlier` is NO_EARLIER_AGENT, SOCKET or SOCKET@MACHINE. */
+static Hp__Greeting *find_agent(Hp__Arrival *arrival, const struct hp_settings *settings, char *earlier,
+                                int *channel, struct hp_error *error)
+{
+    char *machine = strchr(earlier, '@');
     Hp__Greeting *greeting = NULL;
 
-    for (int tries = 0; !greeting && error->code == HP__CODE__NONE; tries++) {
-        if (tries == MOST_TRIES)
-            hp_fail(error, HP__CODE__LOCAL, "each agent there ends as soon as it has started");
-        if (error->code != HP__CODE__NONE ||
-            hp_rendezvous_open(rendezvous, settings->runtime_dir, settings->job, error) < 0)
-            break;
-        struct hp_talk agent = { .fd = find_agent(rendezvous, pid, error) };
-        hp_talk_send(agent.fd, HP_MESSAGE(ARRIVAL, arrival, arrival));
-        Hp__Message *reply = hp_talk_receive_message(&agent, true);
-        if (reply && reply->body_case == HP__MESSAGE__BODY_GREETING)
-            greeting = hp_message_copy(reply->greeting);
-        else if (reply && reply->body_case == HP__MESSAGE__BODY_REFUSAL)
-            *error = hp_error_unpack(reply->refusal->failure);
-        *channel = agent.passed.count > 0 ? agent.passed.at[0] : -1;
-        hp_message_free(reply);
-        hp_talk_close(&agent);
+    if (machine) {
+        *machine++ = '\0';
+        arrival->resume = true;
+        return resume(arrival, earlier, machine, channel, error);
     }
-    return greeting;
+    if (strcmp(earlier, NO_EARLIER_AGENT) != 0)
+        greeting = renew(arrival, earlier, channel);
+    return greeting ? greeting : start_agent(arrival, settings, channel, error);
 }
 
 static int print_to_stdout(const char *line)
@@ -112,13 +150,13 @@ static bool bridge(int channel, Hp__Obituary *obituary)
     return false;
 }
 
-static void carry(int channel, struct hp_rendezvous *rendezvous, pid_t pid)
+static void carry(int channel, const char *socket)
 {
     Hp__Obituary obituary = HP__OBITUARY__INIT;
 
     if (!bridge(channel, &obituary))
         return;
-    int agent = find_agent(rendezvous, pid, &(struct hp_error){ 0 });
+    int agent = hp_agent_socket_connect(socket);
     hp_talk_send(agent, HP_MESSAGE(OBITUARY, obituary, &obituary));
     hp_close(&agent);
 }
@@ -128,29 +166,27 @@ static bool caller_has_gone(void)
     return poll(&(struct pollfd){ .fd = STDIN_FILENO, .events = POLLRDHUP }, 1, 0) > 0;
 }
 
-static void serve_login(pid_t pid, const struct hp_strings *assignments, hp_greeting_printer *print)
+static void serve_login(char *earlier, const struct hp_strings *assignments, hp_greeting_printer *print)
 {
     struct hp_error error = { 0 };
     struct hp_settings settings;
-    struct hp_rendezvous rendezvous;
-    struct hp_traits traits;
     Hp__Arrival arrival = HP__ARRIVAL__INIT;
+    Hp__Greeting *greeting = NULL;
+    bool is_in_step = print != print_to_stdout;
     int channel = -1;
 
     hp_settings_parse(&settings, assignments->at, assignments->count, &error);
-    hp_traits_read_own(&traits);
-    bool has_shell = print == print_to_stdout && settings.bootstrap != HP_BOOTSTRAP_LOCAL;
+    bool has_shell = !is_in_step && settings.bootstrap != HP_BOOTSTRAP_LOCAL;
     arrival.inherited = has_shell ? hp_base_from_login() : hp_base_from_passwd();
-    arrival.traits = &traits.message;
+    arrival.fingerprint = hp_base_fingerprint(arrival.inherited);
+    arrival.lifetime = is_in_step ? HP_LIFETIME_IN_A_JOB : settings.login_lifetime;
     arrival.settings = assignments->at;
     arrival.n_settings = assignments->count;
     const char *connection =
         hp_variable(arrival.inherited->environment, arrival.inherited->n_environment, "SSH_CONNECTION");
     arrival.connection = (char *)connection;
-    arrival.resume = pid != 0;
-    arrival.program = hp_program_path(0);
-    arrival.program_stamp = hp_stamp_file(0, "/proc/self/exe");
-    Hp__Greeting *greeting = arrive(&arrival, &settings, pid, &rendezvous, &channel, &error);
+    if (error.code == HP__CODE__NONE)
+        greeting = find_agent(&arrival, &settings, earlier, &channel, &error);
 
     Hp__Greeting apology = HP__GREETING__INIT;
     if (error.code == HP__CODE__LOCAL)
@@ -159,10 +195,16 @@ static void serve_login(pid_t pid, const struct hp_strings *assignments, hp_gree
     apology.failure = &failure;
     if (print_greeting(greeting ? *greeting : apology, connection, print) == 0 && greeting &&
         greeting->contact && channel >= 0 && chdir("/") == 0)
-        carry(channel, &rendezvous, (pid_t)greeting->contact->pid);
+        carry(channel, greeting->contact->socket);
     hp_message_free(greeting);
     hp_message_free(arrival.inherited);
-    free(arrival.program);
+}
+
+char *hp_session_word_for(const Hp__Login *order)
+{
+    if (*order->resumes_on)
+        return hp_format("%s@%s", order->agent, order->resumes_on);
+    return hp_strdup(*order->agent ? order->agent : NO_EARLIER_AGENT);
 }
 
 bool hp_session_speaks(const char *version)
@@ -176,11 +218,12 @@ bool hp_session_speaks(const char *version)
 void hp_session_serve(char **words, size_t count, hp_greeting_printer *print)
 {
     struct hp_strings assignments = { 0 };
-    pid_t pid = (pid_t)strtol(words[0], NULL, 10);
+    char *earlier = hp_strdup(words[0]); /* The title overwrites the arguments. */
 
     hp_strings_add_all(&assignments, words + 1, count - 1);
     hp_title_set("hproxy-session");
-    serve_login(pid, &assignments, print);
+    serve_login(earlier, &assignments, print);
+    free(earlier);
     hp_strings_free(&assignments);
 }
 

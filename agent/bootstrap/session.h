@@ -1,6 +1,6 @@
-/* The far end of a login: `hproxy-agent --login VERSION PID SETTING=VALUE...`. It finds or starts this host's
- * agent (only finds, if PID is not 0), prints the agent's greeting, and then joins its own stdin and stdout
- * to the agent until either side closes. */
+/* The far end of a login: `hproxy-agent --login VERSION EARLIER SETTING=VALUE...`. It starts this login's own
+ * agent, prints the agent's greeting, and then joins its own stdin and stdout to the agent until either side
+ * closes. EARLIER can name the agent of an earlier login instead, to renew it or to find it again. */
 #pragma once
 
 #include <stddef.h>
@@ -18,9 +18,10 @@
 
 enum { HP_WRONG_VERSION = 126 };
 
+char *hp_session_word_for(const Hp__Login *order); /* EARLIER. The caller frees. */
 int hp_session_main(char **words, size_t count);
 
-/* Its parts, for a session that no login shell has started. `words` begin with PID. */
+/* Its parts, for a session that no login shell has started. `words` begin with EARLIER. */
 typedef int hp_greeting_printer(const char *line);
 bool hp_session_speaks(const char *version); /* Says so on stderr if not. */
 void hp_session_serve(char **words, size_t count, hp_greeting_printer *print);

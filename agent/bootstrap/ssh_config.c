@@ -7,23 +7,34 @@
 #include <unistd.h>
 
 #include "protocol/frame.h"
+#include "protocol/ssh_symptoms.h"
 #include "system/os.h"
 #include "system/spawn.h"
 
 /* Returns ssh's wait status, or -1 with errno set. */
-static int ask_ssh(struct hp_ssh_config *config, const char *ssh, const Hp__Login *order, bool with_command)
+static int run_ssh(struct hp_ssh_config *config, char *const *argv, char *const *environment)
 {
-    static const int fds[] = { HP_FD_NULL, HP_FD_CAPTURED, HP_FD_CAPTURED, HP_FD_INHERITED };
-    struct hp_strings argv = { 0 };
+    static const int fds[] = { HP_FD_NULL, HP_FD_CAPTURED, HP_FD_CAPTURED, HP_FD_NULL };
     struct hp_buffer output = { 0 };
+    int status = hp_capture(argv, environment, fds, &output);
 
-    hp_strings_add_all(&argv, (char *[]){ (char *)ssh, "-G" }, 2);
-    hp_strings_add_all(&argv, order->ssh_options, order->n_ssh_options);
-    hp_strings_add_all(&argv, (char *[]){ "--", order->host, "true" }, with_command ? 3 : 2);
-    int status = hp_capture(argv.at, environ, fds, &output);
     hp_strings_free(&config->lines);
     hp_strings_split(&config->lines, hp_buffer_text(&output), "\r\n");
     hp_buffer_free(&output);
+    return status;
+}
+
+/* `Match sessiontype` asks whether there is a command, and `RemoteCommand` allows none. Frees `argv`. */
+static int ask_ssh(struct hp_ssh_config *config, struct hp_strings argv, char *const *environment)
+{
+    struct hp_strings with_command = { 0 };
+
+    hp_strings_add_all(&with_command, argv.at, argv.count);
+    hp_strings_add(&with_command, "true");
+    int status = run_ssh(config, with_command.at, environment);
+    if (status > 0 && hp_strings_contain(&config->lines, "Cannot execute command-line and remote command."))
+        status = run_ssh(config, argv.at, environment);
+    hp_strings_free(&with_command);
     hp_strings_free(&argv);
     return status;
 }
@@ -31,17 +42,34 @@ static int ask_ssh(struct hp_ssh_config *config, const char *ssh, const Hp__Logi
 int hp_ssh_config_read(struct hp_ssh_config *config, const char *ssh, const Hp__Login *order,
                        struct hp_error *error)
 {
+    struct hp_strings argv = { 0 };
+
     *config = (struct hp_ssh_config){ 0 };
-    /* `Match sessiontype` asks whether there is a command, and `RemoteCommand` allows none. */
-    int status = ask_ssh(config, ssh, order, true);
-    if (status > 0 && hp_strings_contain(&config->lines, "Cannot execute command-line and remote command."))
-        status = ask_ssh(config, ssh, order, false);
+    hp_ssh_add_question(&argv, ssh, order->ssh_options, order->n_ssh_options, order->host);
+    int status = ask_ssh(config, argv, environ);
     if (status < 0)
         return hp_fail(error, HP__CODE__LOCAL, "cannot run %s: %s", ssh, strerror(errno));
     if (status != 0 || !*hp_ssh_value(config, "hostname"))
         return hp_fail(error, HP__CODE__NO_AGENT, "ssh -G fails: %s",
                        config->lines.count > 0 ? config->lines.at[0] : "");
     return 0;
+}
+
+/* The checker's threads share their directory, so a shell enters the caller's. */
+void hp_ssh_config_read_for(struct hp_ssh_config *config, const Hp__Check *check)
+{
+    struct hp_strings argv = { 0 }, environment = { 0 };
+
+    *config = (struct hp_ssh_config){ 0 };
+    hp_strings_add_all(
+        &argv, (char *[]){ "/bin/sh", "-c", "cd \"$0\" 2>/dev/null; exec \"$@\"", check->directory }, 4);
+    hp_strings_add_all(&argv, check->ask_ssh, check->n_ask_ssh);
+    hp_strings_take(&environment, hp_format("HPROXY_SSH=%s", check->ask_ssh[0]));
+    for (size_t i = 0; i < check->n_environment; i++)
+        if (!hp_after(check->environment[i], "HPROXY_SSH="))
+            hp_strings_add(&environment, check->environment[i]);
+    ask_ssh(config, argv, environment.at);
+    hp_strings_free(&environment);
 }
 
 static const char *value_in(const char *line, const char *keyword)
@@ -84,6 +112,11 @@ bool hp_ssh_is_on(const struct hp_ssh_config *config, const char *keyword)
 bool hp_ssh_uses_proxy(const struct hp_ssh_config *config)
 {
     return hp_ssh_is_on(config, "proxyjump") || hp_ssh_is_on(config, "proxycommand");
+}
+
+bool hp_ssh_proxy_is_sssds(const struct hp_ssh_config *config)
+{
+    return strstr(hp_ssh_value(config, "proxycommand"), HP_SSSD_PROXY " -p %p %h");
 }
 
 bool hp_ssh_has_master(const struct hp_ssh_config *config)
@@ -143,4 +176,51 @@ char *hp_ssh_path(const char *path)
     if (hp_after(path, "~/") && (account || (account = getpwuid(geteuid()))))
         return hp_format("%s%s", account->pw_dir, path + 1);
     return hp_strdup(path);
+}
+
+static const char *expand_token(const struct hp_ssh_config *config, char letter)
+{
+    const struct passwd *account = strchr("du", letter) ? getpwuid(geteuid()) : NULL;
+    const char *keyword = letter == 'h'   ? "hostname"
+                          : letter == 'n' ? "host"
+                          : letter == 'r' ? "user"
+                          : letter == 'p' ? "port"
+                                          : NULL;
+
+    if (account)
+        return letter == 'd' ? account->pw_dir : account->pw_name;
+    return keyword ? hp_ssh_value(config, keyword) : letter == '%' ? "%" : "";
+}
+
+char *hp_ssh_expand_path(const struct hp_ssh_config *config, const char *written)
+{
+    char *path = hp_ssh_path(written);
+    struct hp_buffer expanded = { 0 };
+
+    for (const char *at = path; *at; at++) {
+        if (*at == '%' && at[1]) {
+            hp_buffer_add_text(&expanded, expand_token(config, *++at));
+        } else if (hp_after(at, "${") && strchr(at, '}')) {
+            char *name = hp_strndup(at + 2, strcspn(at + 2, "}"));
+            const char *value = getenv(name);
+            hp_buffer_add_text(&expanded, value ? value : "");
+            free(name);
+            at = strchr(at, '}');
+        } else {
+            hp_buffer_add(&expanded, at, 1);
+        }
+    }
+    free(path);
+    return hp_buffer_text(&expanded);
+}
+
+char *hp_ssh_agent_path(const struct hp_ssh_config *config)
+{
+    const char *socket = hp_ssh_value(config, "identityagent");
+
+    if (!*socket || strcmp(socket, "SSH_AUTH_SOCK") == 0)
+        socket = "$SSH_AUTH_SOCK";
+    if (*socket == '$' && socket[1] != '{')
+        socket = getenv(socket + 1);
+    return socket && strcmp(socket, "none") != 0 ? hp_ssh_path(socket) : hp_strdup("");
 }

@@ -21,3 +21,13 @@ bool hp_ssh_uses_proxy(const struct hp_ssh_config *config);
 Hp__Profile hp_ssh_profile(const struct hp_ssh_config *config);
 
 char *hp_ssh_path(const char *path); /* With ~/ expanded. */
+/* The same, and with the usual % tokens and ${VARIABLE} replaced. The caller frees. */
+char *hp_ssh_expand_path(const struct hp_ssh_config *config, const char *written);
+char *hp_ssh_agent_path(const struct hp_ssh_config *config); /* Empty if there is none. The caller frees. */
+
+/* FreeIPA's, which only fetches host keys, and then connects as ssh itself would. */
+#define HP_SSSD_PROXY "sss_ssh_knownhostsproxy"
+bool hp_ssh_proxy_is_sssds(const struct hp_ssh_config *config);
+
+/* For the checker: as that caller's ssh would have it now. A failure leaves ssh's complaint in its place. */
+void hp_ssh_config_read_for(struct hp_ssh_config *config, const Hp__Check *check);

@@ -1,7 +1,6 @@
 #include "agent/bootstrap/ssh_connect.h"
 
 #include <errno.h>
-#include <netdb.h>
 #include <netinet/tcp.h>
 #include <poll.h>
 #include <string.h>
@@ -10,23 +9,6 @@
 #include "system/os.h"
 
 enum { MOST_ADDRESSES = 16, STAGGER_MS = 250 };
-
-static struct addrinfo *resolve(const struct hp_ssh_config *config)
-{
-    const char *host = hp_ssh_value(config, "hostname");
-    struct addrinfo hints = { .ai_socktype = SOCK_STREAM }, *addresses;
-    struct hp_error error = { 0 };
-
-    if (!hp_ssh_is(config, "addressfamily", "any"))
-        hints.ai_family = hp_ssh_is(config, "addressfamily", "inet6") ? AF_INET6 : AF_INET;
-    hp_progress(HP__PHASE__IN_RESOLVE, "resolving %s", host);
-    int failure = getaddrinfo(host, hp_ssh_value(config, "port"), &hints, &addresses);
-    if (failure != 0) {
-        hp_fail(&error, HP__CODE__RESOLVE, "%s", gai_strerror(failure));
-        hp_connector_fail(&error);
-    }
-    return addresses;
-}
 
 static int begin(const struct addrinfo *address)
 {
@@ -68,9 +50,8 @@ static int race(const struct addrinfo *next, struct pollfd *tries)
     return -1;
 }
 
-int hp_ssh_connect(const struct hp_ssh_config *config)
+int hp_ssh_connect(const struct hp_ssh_config *config, const struct addrinfo *addresses)
 {
-    struct addrinfo *addresses = resolve(config);
     struct pollfd tries[MOST_ADDRESSES] = { 0 };
     struct hp_error error = { 0 };
 
@@ -83,7 +64,6 @@ int hp_ssh_connect(const struct hp_ssh_config *config)
     for (size_t i = 0; i < MOST_ADDRESSES; i++)
         if (tries[i].events && tries[i].fd != fd)
             hp_close(&tries[i].fd);
-    freeaddrinfo(addresses);
     setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &(int){ 1 }, sizeof(int));
     return fd;
 }

@@ -10,6 +10,7 @@
 
 #include "agent/agent.h"
 #include "agent/bootstrap/greeting.h"
+#include "agent/bootstrap/session.h"
 #include "agent/bootstrap/step_task.h"
 #include "agent/child.h"
 #include "protocol/base/index.h"
@@ -266,8 +267,11 @@ static void ask(struct hp_step_login *login, const struct node *node)
 {
     const Hp__Login *order = login->order;
     struct hp_strings words = { 0 };
+    char *earlier = hp_session_word_for(order);
 
-    hp_strings_take(&words, hp_format("%s\t%" PRIu64 "\t%u", node->slurm_name, login->id, order->pid));
+    hp_strings_take(&words, hp_format("%s\t%" PRIu64, node->slurm_name, login->id));
+    hp_strings_take(&words, as_field(earlier));
+    free(earlier);
     for (size_t i = 0; i < order->n_settings; i++)
         if (hp_assignment_has(order->settings[i], HP_SETTING_REMOTE))
             hp_strings_take(&words, as_field(order->settings[i]));
@@ -280,7 +284,7 @@ static void ask(struct hp_step_login *login, const struct node *node)
 
     login->state = ASKED;
     hp_list_remove(&login->in_waiting);
-    if (order->pid == 0) /* Else only the step can find that agent: ssh would take it for dead. */
+    if (!*order->resumes_on) /* Else only the step can find that agent: ssh would take it for dead. */
         hp_event_after(login->timer, order->connect_timeout);
 }
 
@@ -295,7 +299,7 @@ static const char *advance(struct hp_step_login *login)
         return step.trouble;
     if (login->state == ASKED)
         return "its task in the Slurm step does not answer";
-    if (login->order->pid != 0 && !(node && node->has_agent))
+    if (*login->order->resumes_on && !(node && node->has_agent))
         return "its agent is not in the Slurm step";
     if (!step.running)
         return step.trouble;
@@ -331,7 +335,7 @@ struct hp_step_login *hp_step_log_in(const Hp__Login *order, const struct hp_ste
     hp_index_add(&step.login_index, &login->id);
     hp_list_append(&step.logins, &login->in_step, login);
     hp_list_append(&step.waiting, &login->in_waiting, login);
-    if (!step.running && order->pid == 0 && hp_node_now(hp_agent.node) >= step.retry_at)
+    if (!step.running && !*order->resumes_on && hp_node_now(hp_agent.node) >= step.retry_at)
         start_step(order);
     hp_event_after(login->timer, 0);
     return login;

@@ -18,7 +18,7 @@
 #include "system/os.h"
 #include "system/spawn.h"
 
-/* srun would take the job's variables for options, and overwrite them. They pass it under this prefix. */
+/* srun would take the job's variables for options, so we keep them under this prefix. */
 #define HIDDEN "HPROXY_HIDDEN_"
 enum { LONGEST_PIECE = 900 }; /* Slurm keeps lines whole only up to 1024 bytes. */
 enum { FIRST_SHARING_SLURM = 22 };
@@ -90,7 +90,7 @@ void hp_step_become_srun(const Hp__Login *order)
         char *variable = order->environment[i];
         if (is_slurms(variable) && !hp_job_variable_is_per_node(variable))
             putenv(hp_format(HIDDEN "%s", variable));
-        if (!is_slurms(variable) || hp_matches_any(needed, variable))
+        if (is_slurms(variable) ? hp_matches_any(needed, variable) : !hp_job_variable_is_per_node(variable))
             putenv(variable);
     }
     /* Or one command that runs out of memory may end all the others. */
@@ -106,15 +106,14 @@ void hp_step_become_srun(const Hp__Login *order)
     _exit(127);
 }
 
-/* Commands are to see the job as its script does, and not our step. */
-static void restore_jobs_variables(void)
+/* Commands are to see the job as their caller does, and neither our step nor whoever started it. */
+static void drop_steps_variables(void)
 {
     struct hp_strings kept = { 0 };
 
     for (char **at = environ; *at; at++)
-        if (hp_after(*at, HIDDEN))
-            hp_strings_add(&kept, hp_after(*at, HIDDEN));
-        else if (!is_slurms(*at) || hp_job_variable_is_per_node(*at))
+        if (is_slurms(*at) ? hp_job_variable_is_per_node(*at) || hp_after(*at, "SLURM_JOB_ID=")
+                           : !hp_after(*at, HIDDEN))
             hp_strings_add(&kept, *at);
     clearenv();
     for (size_t i = 0; i < kept.count; i++) {
@@ -219,7 +218,7 @@ int hp_step_task_main(const char *version)
     /* A prolog may have left its line open. */
     dprintf(STDOUT_FILENO, "\nnode\t%s\t%s\t%s\n", tasks, node, hp_host_name());
     setenv(HP_STEP_VARIABLE, step, 1);
-    restore_jobs_variables();
+    drop_steps_variables();
     hp_title_set("hproxy-step");
     prctl(PR_SET_CHILD_SUBREAPER, 1); /* Without cgroups, Slurm knows only a task's descendants. */
     end_only_on_term();

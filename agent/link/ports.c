@@ -52,11 +52,11 @@ static struct hp_lobby rdma_lobby = { .has_named_key = has_named_key, .turn_away
 static void on_handshake(void *item, struct hp_connection *connection, const struct hp_error *error)
 {
     struct stranger *stranger = item;
-    struct hp_ticket *ticket = error ? NULL : hp_ticket_find(hp_agent.node, stranger->key.ticket);
 
-    if (ticket) {
+    if (!error) {
         bool is_plain = stranger->source != 0 && stranger->source == stranger->key.source;
-        hp_connection_carry(connection, hp_ticket_admit(ticket, is_plain ? HP_PLAIN_TCP : HP_OTHER_MEDIUM));
+        hp_connection_carry(connection,
+                            hp_ticket_admit(hp_agent.node, is_plain ? HP_PLAIN_TCP : HP_OTHER_MEDIUM));
         stranger->connection = NULL;
     }
     stranger_free(stranger);

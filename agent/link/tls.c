@@ -57,11 +57,11 @@ static unsigned find_key(SSL *tls, const char *identity, unsigned char *secret, 
 {
     struct hp_tls_key *key = SSL_get_app_data(tls);
     char *rest;
-    struct hp_ticket *ticket = identity ? hp_ticket_find(hp_agent.node, strtoull(identity, &rest, 16)) : NULL;
+    Hp__Contact contact = hp_ticket_contact(hp_agent.node);
 
-    if (!ticket || secret_size < HP_SECRET_SIZE)
+    if (!identity || contact.ticket == 0 || strtoull(identity, &rest, 16) != contact.ticket ||
+        secret_size < HP_SECRET_SIZE)
         return 0;
-    Hp__Contact contact = hp_ticket_contact(ticket);
     key->ticket = contact.ticket;
     key->source = strtoull(rest, NULL, 16);
     memcpy(secret, contact.secret.data, HP_SECRET_SIZE);

@@ -41,9 +41,10 @@ static void be_the_only_one(const struct hp_settings *settings)
     struct hp_rendezvous rendezvous;
     struct hp_error error = { 0 };
 
-    if (hp_rendezvous_open(&rendezvous, settings->runtime_dir, "", &error) < 0)
+    hp_rendezvous_init(&rendezvous, settings->runtime_dir, "");
+    if (hp_rendezvous_open(&rendezvous, &error) < 0)
         hp_fatal("%s", error.why);
-    char *path = hp_format("%s/persistent.%s", rendezvous.folder, hp_host_name());
+    char *path = hp_format("%s/persistent.%s", rendezvous.directory, hp_host_name());
     int fd = open(path, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
     if (fd < 0)
         hp_fatal("cannot make %s: %s", path, strerror(errno));

@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <event2/util.h>
-#include <netdb.h>
 #include <signal.h>
 #include <string.h>
 #include <unistd.h>
@@ -16,19 +15,14 @@
 /* Long enough to repeat a lost packet, and no longer: a firewall may stand here, and not before sshd. */
 #define CONNECT_WITHIN (1500 * HP_MILLISECOND)
 
-static Hp__Greeting *find_card(const char *host)
+static Hp__Greeting *find_card(const struct addrinfo *addresses)
 {
-    struct addrinfo *addresses;
     Hp__Greeting *card = NULL;
     char ip[NI_MAXHOST];
 
-    hp_progress(HP__PHASE__IN_RESOLVE, "looking for a persistent agent on %s", host);
-    if (getaddrinfo(host, NULL, &(struct addrinfo){ .ai_socktype = SOCK_STREAM }, &addresses) != 0)
-        return NULL;
     for (const struct addrinfo *at = addresses; at && !card; at = at->ai_next)
         if (getnameinfo(at->ai_addr, at->ai_addrlen, ip, sizeof ip, NULL, 0, NI_NUMERICHOST) == 0)
             card = hp_card_read(ip);
-    freeaddrinfo(addresses);
     return card;
 }
 
@@ -72,10 +66,10 @@ static const char *open_tunnel(SSL *tls, int fd, const char *command)
     return SSL_write(tls, command, (int)strlen(command) + 1) > 0 ? NULL : "it hung up";
 }
 
-void hp_persistent_visit(const char *host, const char *command, hp_time connect_timeout,
+void hp_persistent_visit(const struct addrinfo *addresses, const char *command, hp_time connect_timeout,
                          struct hp_error *error)
 {
-    Hp__Greeting *card = find_card(host);
+    Hp__Greeting *card = find_card(addresses);
 
     if (!card)
         return;

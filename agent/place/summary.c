@@ -99,11 +99,11 @@ int hp_topology_summarize(struct hp_buffer *summary, struct hp_error *error)
 {
     char *program = hp_private_path("hproxy-topology");
     uint64_t key = key_for(program);
-    char *path = hp_format("%s/topology-%" PRIu64, hp_door_rendezvous()->folder, (key >> 32) % MOST_KEPT);
+    struct hp_rendezvous rendezvous = *hp_door_rendezvous();
+    bool is_private = hp_rendezvous_open(&rendezvous, &(struct hp_error){ 0 }) == 0;
+    char *path = hp_format("%s/topology-%" PRIu64, rendezvous.directory, (key >> 32) % MOST_KEPT);
     struct hp_buffer found = { 0 };
     int result = 0;
-    /* Since the agent's start, a cleaner may have removed the folder, and another user taken its name. */
-    bool is_private = hp_rendezvous_make_folder(hp_door_rendezvous(), &(struct hp_error){ 0 }) == 0;
 
     if (!is_private || !recall(path, key, &found)) {
         found.length = 0;

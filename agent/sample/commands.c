@@ -1,6 +1,5 @@
 #include "agent/sample/commands.h"
 
-#include <glob.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -67,23 +66,16 @@ static void shorten_own_ids(Hp__Sample *sample)
 
 void hp_sample_commands(Hp__Sample *sample)
 {
-    const struct hp_rendezvous *rendezvous = hp_door_rendezvous();
-    /* Retired agents count, and those of other jobs; but the hosts of `bootstrap = local` share a folder. */
-    char *pattern = getenv("HPROXY_NODE") ? hp_format("%s.*", rendezvous->socket)
-                                          : hp_format("%s/*.*", rendezvous->folder);
-    bool logged_in = false;
-    glob_t names;
+    struct hp_agent_sockets agents = hp_agent_sockets_list(hp_door_rendezvous()),
+                            origins = { .at = agents.at };
 
-    if (glob(pattern, 0, NULL, &names) == 0) {
-        for (size_t i = 0; i < names.gl_pathc; i++) {
-            pid_t agent = (pid_t)strtol(strrchr(names.gl_pathv[i], '.') + 1, NULL, 10);
-            if (hp_process_is_named(agent, "hproxy-agent") && hp_is_on_this_host(agent))
-                logged_in |= add_agent(sample, agent);
-        }
-        globfree(&names);
+    for (size_t i = 0; i < agents.count; i++) {
+        pid_t pid = agents.at[i].pid;
+        if (hp_process_is_named(pid, "hproxy-agent") && hp_is_on_this_host(pid) && add_agent(sample, pid))
+            origins.at[origins.count++] = agents.at[i];
     }
-    if (logged_in)
-        hp_sample_launchers(sample);
+    if (origins.count > 0)
+        hp_sample_launchers(sample, &origins);
     shorten_own_ids(sample);
-    free(pattern);
+    free(agents.at);
 }

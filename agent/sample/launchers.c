@@ -4,10 +4,10 @@
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/socket.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "agent/door.h"
 #include "agent/sample/family.h"
 #include "agent/sample/process.h"
 #include "system/os.h"
@@ -42,16 +42,23 @@ static bool is_listed(const Hp__Sample *sample, pid_t pid)
     return false;
 }
 
-/* That of the daemons which it has started, if our agent is running them; else one of its own. */
-static char *id_of(const Hp__Sample__Command *launcher, const Hp__Status *tree)
+struct trees {
+    Hp__Status **at;
+    size_t count;
+};
+
+/* That of the daemons which it has started, if an origin here is running them; else one of its own. */
+static char *id_of(const Hp__Sample__Command *launcher, const struct trees *trees)
 {
-    for (size_t i = 0; i < HP_MIN(tree->n_launchers, tree->n_launches); i++)
-        if (includes(launcher, tree->launchers[i]))
-            return hp_format("%" PRIu64 "@%s:%" PRIu32, tree->launches[i], tree->host, tree->pid);
+    for (Hp__Status *const *tree = trees->at; tree < trees->at + trees->count; tree++)
+        for (size_t i = 0; i < HP_MIN((*tree)->n_launchers, (*tree)->n_launches); i++)
+            if (includes(launcher, (*tree)->launchers[i]))
+                return hp_format("%" PRIu64 "@%s:%" PRIu32, (*tree)->launches[i], (*tree)->host,
+                                 (*tree)->pid);
     return hp_format("mpirun@%s:%" PRIu32, hp_host_name(), launcher->holder);
 }
 
-static void add_launcher(Hp__Sample *sample, pid_t pid, const Hp__Status *tree)
+static void add_launcher(Hp__Sample *sample, pid_t pid, const struct trees *trees)
 {
     Hp__Sample__Command *command = hp_family_new(pid);
 
@@ -61,13 +68,13 @@ static void add_launcher(Hp__Sample *sample, pid_t pid, const Hp__Status *tree)
         hp_message_free(command);
         return;
     }
-    command->id = id_of(command, tree);
+    command->id = id_of(command, trees);
     command->text = hp_strdup(command->processes[0]->command_line);
     command->began_at = command->processes[0]->began_at;
     HP_APPEND(sample, commands, command);
 }
 
-static void add_launchers(Hp__Sample *sample, const Hp__Status *tree)
+static void add_launchers(Hp__Sample *sample, const struct trees *trees)
 {
     struct stat owner;
     glob_t folders;
@@ -79,35 +86,43 @@ static void add_launchers(Hp__Sample *sample, const Hp__Status *tree)
         if (stat(folders.gl_pathv[i], &owner) == 0 && owner.st_uid == geteuid() && is_launcher(pid) &&
             hp_is_on_this_host(pid) && !is_listed(sample, pid) &&
             !is_launcher((pid_t)hp_process_status(pid, "PPid", 10, 0)))
-            add_launcher(sample, pid, tree);
+            add_launcher(sample, pid, trees);
     }
     globfree(&folders);
 }
 
-/* NULL if the agent does not answer. */
-static Hp__Message *ask_agent_for_status(void)
+/* NULL if the agent does not answer, as when it is stopped. */
+static Hp__Status *ask_for_tree(const char *socket)
 {
-    struct hp_talk agent = { .fd = hp_rendezvous_connect(hp_door_rendezvous(), 0) };
+    static const struct timeval answers_within = { .tv_usec = 250 * HP_MILLISECOND };
+    struct hp_talk agent = { .fd = hp_agent_socket_connect(socket) };
     Hp__Request request = HP__REQUEST__INIT;
 
     request.kind = HP__REQUEST__KIND__STATUS;
     request.patience = HP_SECOND;
+    setsockopt(agent.fd, SOL_SOCKET, SO_RCVTIMEO, &answers_within, sizeof answers_within);
     bool asked = agent.fd >= 0 && hp_talk_send(agent.fd, HP_MESSAGE(REQUEST, request, &request)) == 0;
     Hp__Message *answer = asked ? hp_talk_receive_message(&agent, true) : NULL;
+    Hp__Status *tree =
+        answer && answer->body_case == HP__MESSAGE__BODY_STATUS ? hp_message_copy(answer->status) : NULL;
+    hp_message_free(answer);
     hp_talk_close(&agent);
-    return answer;
+    return tree;
 }
 
-void hp_sample_launchers(Hp__Sample *sample)
+void hp_sample_launchers(Hp__Sample *sample, const struct hp_agent_sockets *origins)
 {
-    static const Hp__Status unknown = HP__STATUS__INIT;
-    Hp__Message *answer = ask_agent_for_status();
-    const Hp__Status *tree =
-        answer && answer->body_case == HP__MESSAGE__BODY_STATUS ? answer->status : &unknown;
+    struct trees trees = { .at = hp_alloc(origins->count * sizeof(Hp__Status *)) };
 
-    add_launchers(sample, tree);
-    for (size_t i = 0; i < tree->n_hosts; i++)
-        if (tree->hosts[i]->commands > 0)
-            HP_APPEND(sample, onward_hosts, hp_strdup(tree->hosts[i]->host));
-    hp_message_free(answer);
+    for (size_t i = 0; i < origins->count; i++)
+        if ((trees.at[trees.count] = ask_for_tree(origins->at[i].name)))
+            trees.count++;
+    add_launchers(sample, &trees);
+    for (Hp__Status **tree = trees.at; tree < trees.at + trees.count; tree++) {
+        for (size_t i = 0; i < (*tree)->n_hosts; i++)
+            if ((*tree)->hosts[i]->commands > 0)
+                HP_APPEND(sample, onward_hosts, hp_strdup((*tree)->hosts[i]->host));
+        hp_message_free(*tree);
+    }
+    free(trees.at);
 }

@@ -18,6 +18,8 @@
 #include "protocol/settings.h"
 #include "system/os.h"
 
+#define LOOK_HOLDS_FOR (250 * HP_MILLISECOND)
+
 struct environment {
     struct hp_strings variables;
     void *names;
@@ -35,14 +37,46 @@ static const char *directory_of(const Hp__Job *job)
     return *job->start->directory ? job->start->directory : base_variable(job, "HOME", "/");
 }
 
+/* A burst of commands shares one look at the account. */
+static bool is_time_to_look(hp_time *looked_at)
+{
+    hp_time now = hp_clock();
+    bool is_due = *looked_at == 0 || now - *looked_at >= LOOK_HOLDS_FOR;
+
+    *looked_at = is_due ? now : *looked_at;
+    return is_due;
+}
+
+Hp__Base *hp_exec_own_base(void)
+{
+    static Hp__Base *base;
+    static hp_time looked_at;
+
+    if (is_time_to_look(&looked_at)) {
+        hp_message_free(base);
+        base = hp_base_from_passwd();
+    }
+    return base;
+}
+
+static bool account_has_changed(const Hp__Base *base)
+{
+    static uint64_t stamp;
+    static hp_time looked_at;
+
+    if (base->n_watched > 0 && (is_time_to_look(&looked_at) || stamp != base->stamp))
+        stamp = hp_base_stamp(base);
+    return base->n_watched > 0 && stamp != base->stamp;
+}
+
 int hp_exec_prepare(const Hp__Job *job, const struct hp_fds *stdio, struct hp_error *error)
 {
     const char *home = base_variable(job, "HOME", "/"), *directory = directory_of(job);
 
     if (stdio->count != 3)
         return hp_fail(error, HP__CODE__SPAWN, "out of file descriptors");
-    if (job->inherited->rc_stamp != 0 && job->inherited->rc_stamp != hp_rc_stamp(home))
-        return hp_fail(error, HP__CODE__RELOGIN, "the rc files have changed");
+    if (account_has_changed(job->inherited))
+        return hp_fail(error, HP__CODE__RELOGIN, "the account's files have changed since the login");
     if (chdir(directory) == 0)
         return 0;
     if (*job->start->directory)
@@ -100,14 +134,20 @@ static struct hp_strings environment_of(const Hp__Job *job)
 /* Makes only system calls, since the new process still shares the shepherd's memory. */
 static void set_up_process(const Hp__Job *job, const struct hp_fds *stdio, int raised_limits)
 {
-    const Hp__Traits *traits = job->start->traits ? job->start->traits : job->inherited->traits;
+    const Hp__Traits *given = job->start->traits ? job->start->traits : job->inherited->traits,
+                     *limits = job->start->limits;
+    Hp__Traits traits = given ? *given : hp_agent.traits.message;
     sigset_t none;
 
     setsid();
     for (int fd = 0; fd < 3; fd++)
         dup2(stdio->at[fd], fd);
-    if (traits)
-        hp_traits_apply(traits, &hp_agent.traits.message, raised_limits);
+    if (limits) {
+        traits.soft_limits = limits->soft_limits;
+        traits.n_soft_limits = limits->n_soft_limits;
+        traits.umask = limits->umask;
+    }
+    hp_traits_apply(&traits, &hp_agent.traits.message, raised_limits);
     sigemptyset(&none);
     sigprocmask(SIG_SETMASK, &none, NULL);
 }

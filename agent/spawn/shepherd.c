@@ -344,7 +344,9 @@ static bool take_next_job(void)
     if (message && message->body_case == HP__MESSAGE__BODY_JOB) {
         while (read(signals, &signal, sizeof signal) > 0) /* These were not meant for this job. */
             continue;
-        go_on = run(message->job);
+        Hp__Job job = *message->job;
+        job.inherited = job.inherited ? job.inherited : hp_exec_own_base();
+        go_on = run(&job);
     }
     hp_fds_close(&agent.passed);
     hp_message_free(message);

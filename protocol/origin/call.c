@@ -1,5 +1,6 @@
 /* One client's request: its link, its stdin, and a run for each of its hosts. */
 #include <stdlib.h>
+#include <string.h>
 
 #include "protocol/origin/private.h"
 
@@ -139,16 +140,30 @@ static void on_closed(void *owner, const struct hp_error *error)
     hp_call_free(call);
 }
 
-static void glance_at(struct hp_call *call, const struct hp_dictionary *wanted, struct hp_member *member)
+static void add_run(struct hp_call *call, size_t index, const char *host, struct hp_member *member)
 {
-    char **hosts = call->caller->request->hosts, **host = hp_dictionary_find(wanted, member->host);
-
-    if (host && !call->by_index[host - hosts] && !member->retired && !member->dismissed)
-        hp_run_new(call, (size_t)(host - hosts), *host, member);
+    if (index == call->host_count)
+        call->by_index =
+            hp_allocated(reallocarray(call->by_index, ++call->host_count, sizeof(struct hp_run *)));
+    hp_run_new(call, index, host, member);
 }
 
-/* A glance takes a name to mean the member that has it, with whatever options that was reached. */
-static void add_glancing_runs(struct hp_call *call)
+/* `down` ends every agent by a name. A glance needs only one, which sees all the others on its host. */
+static void add_run_if_named(struct hp_call *call, const struct hp_dictionary *wanted,
+                             struct hp_member *member)
+{
+    const Hp__Request *request = call->caller->request;
+    char **host = hp_dictionary_find(wanted, member->host);
+    bool is_first = host && !call->by_index[host - request->hosts];
+
+    if (request->kind == HP__REQUEST__KIND__DOWN && (host || request->n_hosts == 0))
+        add_run(call, is_first ? (size_t)(host - request->hosts) : call->host_count, member->host, member);
+    else if (is_first && (hp_is_root(member) || !hp_member_is_draining(member)))
+        add_run(call, (size_t)(host - request->hosts), *host, member);
+}
+
+/* Here a name means the member that has it, with whatever options that was reached. */
+static void add_runs_for_members(struct hp_call *call)
 {
     struct hp_origin *origin = call->origin;
     const Hp__Request *request = call->caller->request;
@@ -156,32 +171,30 @@ static void add_glancing_runs(struct hp_call *call)
 
     for (size_t i = 0; i < request->n_hosts; i++)
         hp_dictionary_add(&wanted, &request->hosts[i]);
-    glance_at(call, &wanted, &origin->root);
     HP_EACH (struct hp_member, member, &origin->members, entry)
-        glance_at(call, &wanted, member);
+        add_run_if_named(call, &wanted, member);
+    add_run_if_named(call, &wanted, &origin->root);
     for (size_t i = 0; i < request->n_hosts; i++)
         hp_dictionary_remove(&wanted, &request->hosts[i]);
 }
 
+static bool is_own_name(const struct hp_call *call, const char *host)
+{
+    return strcmp(host, call->origin->node->host) == 0 || strcmp(host, "localhost") == 0;
+}
+
 static void add_runs(struct hp_call *call, char *const *hosts, size_t count)
 {
-    struct hp_origin *origin = call->origin;
     const Hp__Request *request = call->caller->request;
-    bool whole_tree = request->kind == HP__REQUEST__KIND__DOWN && count == 0;
-    size_t index = 0;
 
-    call->host_count = whole_tree ? origin->members.count + 1 : count;
-    call->by_index = hp_alloc(call->host_count * sizeof(struct hp_run *));
-    if (request->patience > 0 && request->n_ssh_options == 0)
-        add_glancing_runs(call);
-    for (; index < count; index++)
-        if (!call->by_index[index])
-            hp_run_new(call, index, hosts[index], NULL);
-    if (whole_tree) {
-        HP_EACH (struct hp_member, member, &origin->members, entry)
-            hp_run_new(call, index++, member->host, member);
-        hp_run_new(call, index, origin->root.host, &origin->root);
-    }
+    call->host_count = count;
+    call->by_index = hp_alloc(count * sizeof(struct hp_run *));
+    if (request->kind == HP__REQUEST__KIND__DOWN || (request->patience > 0 && request->n_ssh_options == 0))
+        add_runs_for_members(call);
+    for (size_t i = 0; i < count; i++)
+        if (!call->by_index[i])
+            hp_run_new(call, i, hosts[i],
+                       request->own_name_is_here && is_own_name(call, hosts[i]) ? &call->origin->root : NULL);
 }
 
 struct hp_call *hp_call_new(struct hp_origin *origin, struct hp_caller *caller, char *const *hosts,

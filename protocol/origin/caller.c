@@ -1,5 +1,4 @@
 /* Who asked, with which settings and credentials. */
-#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -8,9 +7,16 @@
 
 static char *identity_of(const Hp__Request *request)
 {
+    /* These choose the credentials, and how names are resolved. */
+    static const char *const chosen_by[] = { "HOME",        "SSH_AUTH_SOCK", "KRB5CCNAME", "KRB5_CONFIG",
+                                             "HOSTALIASES", "LOCALDOMAIN",   "RES_OPTIONS" };
     struct hp_strings parts = { 0 };
 
-    hp_strings_take(&parts, hp_format("%" PRIx64, request->ssh_stamp));
+    hp_strings_add_all(&parts, (char *[]){ request->ssh_path, request->agent_path }, 2);
+    for (size_t i = 0; i < HP_COUNT(chosen_by); i++) {
+        const char *value = hp_variable(request->environment, request->n_environment, chosen_by[i]);
+        hp_strings_add(&parts, value ? value : "");
+    }
     for (size_t i = 0; i < request->n_settings; i++)
         if (hp_assignment_has(request->settings[i], HP_SETTING_IDENTITY))
             hp_strings_add(&parts, request->settings[i]);
@@ -49,17 +55,23 @@ void hp_caller_set(struct hp_caller **holder, struct hp_caller *caller)
     *holder = caller;
 }
 
+uint64_t hp_caller_hash(const struct hp_caller *caller, bool with_environment)
+{
+    const Hp__Request *request = caller->request;
+    uint64_t hash = hp_hash(0, request->directory, strlen(request->directory) + 1);
+
+    for (size_t i = 0; with_environment && i < request->n_environment; i++)
+        hash = hp_hash(hash, request->environment[i], strlen(request->environment[i]) + 1);
+    return hash;
+}
+
+/* Of two that have the same identity. */
 bool hp_callers_log_in_alike(const struct hp_caller *a, const struct hp_caller *b)
 {
-    static const char *const credentials[] = { "SSH_AUTH_SOCK", "KRB5CCNAME" };
-
-    for (size_t i = 0; a != b && i < HP_COUNT(credentials); i++) {
-        const char *of_a = hp_variable(a->request->environment, a->request->n_environment, credentials[i]);
-        const char *of_b = hp_variable(b->request->environment, b->request->n_environment, credentials[i]);
-        if (strcmp(of_a ? of_a : "", of_b ? of_b : "") != 0)
-            return false;
-    }
-    return a->request->extras == b->request->extras &&
+    if (a == b)
+        return true;
+    return a->request->ssh_stamp == b->request->ssh_stamp &&
+           hp_caller_hash(a, true) == hp_caller_hash(b, true) && a->request->extras == b->request->extras &&
            a->settings.connect_timeout == b->settings.connect_timeout &&
            a->settings.start_timeout == b->settings.start_timeout;
 }

@@ -274,7 +274,7 @@ static void give_up_on_first_link(struct hp_member *member)
     bool out_of_time =
         hp_timer_reached(&member->timer, member->made_at + member->caller->settings.connect_timeout);
     if (is_restricted)
-        hp_ways_are_shut(member, member->merit, out_of_time, &member->gone);
+        hp_ways_are_shut(member, out_of_time, &member->gone);
     else if (out_of_time)
         hp_fail(&member->gone, HP__CODE__LINK, "Slurm started its agent, but its port cannot be reached");
     if (member->gone.code != HP__CODE__NONE)
@@ -342,7 +342,6 @@ void hp_heal(struct hp_member *member)
         join(member, open);
     else
         seek_links(member);
-    if (member->reachable && lacks_session(member) && !member->introduced && !member->retired &&
-        !member->retire_asked)
+    if (member->reachable && lacks_session(member) && !member->introduced && !member->retire_asked)
         log_in_again(member);
 }

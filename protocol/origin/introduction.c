@@ -51,10 +51,21 @@ void hp_introduction_ask(struct hp_member *asker, uint64_t id, const Hp__Ask *as
         decline(asker, id, &error);
         return;
     }
+    struct hp_member *refuser = hp_index_find(&asker->origin->member_index, ask->refused_by);
+    if (refuser)
+        hp_member_expire(refuser, asker->origin->node->clock);
     struct hp_call *call = hp_call_new(asker->origin, caller_for(parent), &ask->host, 1);
     call->parent = parent;
     call->ask_id = id;
     hp_list_append(&parent->introductions, &call->in_parent, call);
+}
+
+bool hp_introduction_is_repeat(const struct hp_run *run)
+{
+    HP_EACH (struct hp_run, other, &run->member->runs, in_member)
+        if (other != run && other->state == HP_RUN_HELD && other->call->parent == run->call->parent)
+            return true;
+    return false;
 }
 
 void hp_introduction_answer(struct hp_run *run)
@@ -73,7 +84,9 @@ void hp_introduction_answer(struct hp_run *run)
     }
     hp_run_note(run, HP_TOPIC(TREE, 1), "introduced to %s", asker->host);
     answer.contact = member->contact;
-    answer.profile = run->name->profile;
+    answer.profile = run->name->answer->profile;
+    answer.premises = run->name->answer->premises;
+    answer.lifetime = run->name->answer->lifetime;
     answer.shares_home = asker->shares_home && member->shares_home;
     answer.age = run->call->origin->node->clock - run->name->logged_in_at;
     hp_member_tell(asker, run->call->ask_id, HP_MESSAGE(ANSWER, answer, &answer));

@@ -38,6 +38,10 @@ static void leave_member(struct hp_leg *leg, struct hp_member *member)
     hp_list_remove(&leg->in_member);
     if (hp_leg_is_dial(leg))
         member->ways[leg->transport].dial = NULL;
+    if (member->own_session == leg) { /* PAM has closed its session, and may have dropped its tickets. */
+        member->own_session = NULL;
+        hp_member_drain(member);
+    }
     if (member->session == leg)
         member->session = NULL;
     if (member->uplink == leg)

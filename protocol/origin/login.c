@@ -23,7 +23,7 @@ struct hp_login {
     struct hp_member *member;
     enum way way;
     struct hp_leg *leg;
-    bool relay_failed;
+    bool relay_failed, is_renewal;
     hp_time began_at, tried_at, retry_at;
     unsigned retries;
 };
@@ -57,6 +57,12 @@ void hp_login_note(struct hp_login *login, const Hp__Event *event)
         enter(login, event->phase);
     hp_note_about(login->origin, host_of(login), runs_of(login), HP_TOPIC(SSH, event->level), "%s",
                   event->text);
+}
+
+void hp_login_count_as_renewal(struct hp_login *login)
+{
+    login->is_renewal = true;
+    login->origin->renewals++;
 }
 
 void hp_login_wake(struct hp_login *login)
@@ -102,6 +108,7 @@ void hp_login_free(struct hp_login *login)
     *(login->name ? &login->name->login : &login->member->login) = NULL;
     if (login->name)
         login->name->phase = HP__PHASE__IN_WAIT;
+    login->origin->renewals -= login->is_renewal;
     hp_list_remove(&login->in_queue);
     hp_timer_cancel(&login->timer);
     hp_caller_set(&login->caller, NULL);
@@ -132,6 +139,8 @@ static void send_ask(const struct hp_login *login, struct hp_seat *seat)
 
     ask.host = (char *)host_of(login);
     ask.parent_command = login->caller->request->parent_command;
+    if (login->name && login->name->member && login->name->expired)
+        ask.refused_by = login->name->member->incarnation;
     hp_seat_tell(seat, login->id, HP_MESSAGE(ASK, ask, &ask));
 }
 
@@ -154,13 +163,18 @@ static void log_in_from(struct hp_login *login, struct hp_member *holder)
     struct hp_origin *origin = login->origin;
     const Hp__Request *request = login->caller->request;
     hp_time connect_timeout = login->caller->settings.connect_timeout;
+    const struct hp_member *earlier = login->name ? login->name->member : login->member;
     Hp__Login order = HP__LOGIN__INIT;
 
     order.host = (char *)host_of(login);
     order.settings = request->settings;
     order.n_settings = request->n_settings;
     order.agent_path = request->agent_path;
-    order.pid = login->member ? login->member->contact->pid : 0;
+    order.config_runs_programs = request->config_runs_programs;
+    if (earlier && !hp_is_root(earlier)) {
+        order.agent = earlier->contact->socket;
+        order.resumes_on = login->member ? earlier->contact->machine : "";
+    }
     order.connect_timeout =
         login->way == HERE_BRIEFLY ? HP_MIN(BRIEF_CONNECT, connect_timeout) : connect_timeout;
     order.extras = login->name && !login->name->member ? request->extras : 0;
@@ -186,9 +200,15 @@ static struct hp_member *choose_holder(const struct hp_login *login)
 {
     struct hp_origin *origin = login->origin;
     const struct hp_settings *settings = &login->caller->settings;
+    const struct hp_leg *renewed =
+        login->name && login->name->member ? login->name->member->own_session : NULL;
 
+    /* Only a login from the same host as before can turn out to be the same. */
+    if (login->way == BY_ANYONE && renewed && !hp_is_root(renewed->holder) && renewed->holder->reachable &&
+        !hp_member_is_draining(renewed->holder))
+        return renewed->holder;
     if (login->way == BY_ANYONE && !origin->relays_cannot_log_in &&
-        origin->sessions_here >= settings->direct_logins) {
+        !(renewed && hp_is_root(renewed->holder)) && origin->sessions_here >= settings->direct_logins) {
         struct hp_member *relay = hp_place_find_delegate(origin, settings->fanout);
         bool relay_is_coming = origin->budding > 0 && (origin->home_relays > 0 || origin->members.count == 0);
         if (relay || relay_is_coming)
@@ -309,7 +329,8 @@ static enum way first_way(const struct hp_login *login)
     if (login->caller->settings.bootstrap == HP_BOOTSTRAP_SLURM)
         return parent_seat(login) ? BY_INTRODUCTION : HERE;
     if (parent_seat(login))
-        return HERE_BRIEFLY;
+        return login->name && login->name->member && login->name->member->introduced ? BY_INTRODUCTION
+                                                                                     : HERE_BRIEFLY;
     return means_the_same_everywhere(login) ? BY_ANYONE : HERE;
 }
 
@@ -322,54 +343,75 @@ struct hp_login *hp_login_new(struct hp_origin *origin, struct hp_name *name, st
     login->timer = hp_origin_timer(origin, advance, login);
     login->name = name;
     login->member = member;
-    hp_caller_set(&login->caller, name ? name->caller : member->login_caller);
+    hp_caller_set(&login->caller, name ? name->caller : member->caller);
     try_another_way(login, first_way(login));
     return login;
 }
 
-static struct hp_member *member_for(struct hp_login *login, const Hp__Answer *answer, struct hp_leg *leg)
+static struct hp_member *add_member(struct hp_login *login, const Hp__Answer *answer, struct hp_leg *leg)
+{
+    struct hp_member *member = hp_member_new(login->origin, host_of(login), answer->contact->incarnation);
+
+    if (leg && !hp_is_root(leg->holder))
+        hp_place_set(member, leg->holder);
+    member->own_session = leg;
+    hp_member_use(member, login->caller);
+    return member;
+}
+
+static void take_answer_for_name(struct hp_login *login, Hp__Answer answer, struct hp_leg *leg)
 {
     struct hp_origin *origin = login->origin;
-    struct hp_member *member = hp_index_find(&origin->member_index, answer->contact->incarnation);
+    struct hp_member *member =
+        answer.own_host ? leg->holder : hp_index_find(&origin->member_index, answer.contact->incarnation);
+    bool is_new = !member;
+    Hp__Premises premises;
 
-    if (!member && login->name) {
-        member = hp_member_new(origin, host_of(login), answer->contact->incarnation);
-        if (leg && !hp_is_root(leg->holder))
-            hp_place_set(member, leg->holder);
+    if (answer.premises && !(leg && hp_is_root(leg->holder))) { /* Another host may see other addresses. */
+        premises = *answer.premises;
+        premises.route_stamp = 0;
+        answer.premises = &premises;
     }
-    return member;
+    if (is_new)
+        member = add_member(login, &answer, leg);
+    member->introduced |= is_new && !leg;
+    hp_name_bind(login->name, member, &answer, login->caller);
+    if (!answer.own_host)
+        NOTE(login, is_new ? "agent %u answered" : "agent %u is renewed", answer.contact->pid);
+    if (is_new)
+        hp_member_logged_in(member, &answer, leg);
+    else if (leg) /* The agent keeps its own session. */
+        hp_leg_drop(leg);
+}
+
+static void take_answer_for_member(struct hp_login *login, const Hp__Answer *answer, struct hp_leg *leg)
+{
+    struct hp_member *member = login->member;
+    struct hp_error error = { 0 };
+
+    if (!answer->own_host && answer->contact->incarnation == member->incarnation) {
+        NOTE(login, "agent %u answered", answer->contact->pid);
+        hp_member_logged_in(member, answer, leg);
+        return;
+    }
+    if (leg)
+        hp_leg_drop(leg);
+    hp_fail(&error, member->welcomed ? HP__CODE__LINK : HP__CODE__DEAD,
+            "another agent has answered in its place");
+    hp_heal_login_failed(member, &error);
 }
 
 void hp_login_answered(struct hp_login *login, const Hp__Answer *answer)
 {
-    static const struct hp_error replaced = { HP__CODE__DEAD, "another agent has taken its place" };
-    static const struct hp_error not_found = { HP__CODE__LINK, "another agent has answered in its place" };
-
     if (answer->own_host ? !login->leg : !answer->contact || answer->contact->secret.len != HP_SECRET_SIZE) {
         give_up(login, &(struct hp_error){ HP__CODE__NO_AGENT, "the agent's answer makes no sense" });
         return;
     }
     struct hp_leg *leg = end_try(login);
-    bool sought_its_pid = leg && !answer->own_host; /* Else a newer agent may answer while it lives. */
-    struct hp_member *member = answer->own_host ? leg->holder : member_for(login, answer, leg);
-    bool is_new_session =
-        member && !answer->own_host && !hp_is_root(member) && (login->name || member == login->member);
-
-    if (is_new_session) {
-        NOTE(login, "agent %u answered", answer->contact->pid);
-        hp_caller_set(&member->login_caller, login->caller);
-        char *host = hp_strdup(host_of(login));
-        free(member->host);
-        member->host = host;
-        hp_member_logged_in(member, answer, leg);
-    } else if (leg) {
-        hp_leg_drop(leg);
-    }
     if (login->name)
-        hp_name_bind(login->name, member, answer);
-    else if (member != login->member)
-        hp_heal_login_failed(login->member,
-                             sought_its_pid || !login->member->welcomed ? &replaced : &not_found);
+        take_answer_for_name(login, *answer, leg);
+    else
+        take_answer_for_member(login, answer, leg);
     login->origin->relays_cannot_log_in |= login->relay_failed;
     hp_login_free(login);
 }

@@ -19,10 +19,21 @@ bool hp_member_may_have_missed_stop(const struct hp_member *member)
            member->abandoned_at + HP_QUIET_AFTER >= member->silent_since;
 }
 
-static void unbind_names(struct hp_member *member)
+bool hp_member_is_draining(const struct hp_member *member)
+{
+    return member->names.count == 0;
+}
+
+void hp_member_drain(struct hp_member *member)
 {
     HP_EACH (struct hp_name, name, &member->names, in_member)
         hp_name_unbind(name);
+}
+
+void hp_member_expire(struct hp_member *member, hp_time before)
+{
+    HP_EACH (struct hp_name, name, &member->names, in_member)
+        name->expired |= name->logged_in_at <= before;
 }
 
 static void set_shares_home(struct hp_member *member, bool shares_home)
@@ -32,10 +43,13 @@ static void set_shares_home(struct hp_member *member, bool shares_home)
     member->shares_home = shares_home;
 }
 
-static void wake_placed(struct hp_member *member)
+void hp_member_wake(struct hp_member *member)
 {
     HP_EACH (struct hp_member, placed, &member->placed, in_place)
         hp_timer_soon(&placed->timer);
+    HP_EACH (struct hp_run, run, &member->runs, in_member)
+        hp_timer_soon(&run->timer);
+    hp_timer_soon(&member->timer);
 }
 
 void hp_member_free(struct hp_member *member, const struct hp_error *why)
@@ -46,7 +60,7 @@ void hp_member_free(struct hp_member *member, const struct hp_error *why)
         hp_member_note(member, HP_TOPIC(TREE, 1), "left the tree: %s", why->why);
         hp_index_remove(&origin->member_index, &member->incarnation);
     }
-    unbind_names(member);
+    hp_member_drain(member);
     HP_EACH (struct hp_run, run, &member->runs, in_member)
         hp_run_lose_member(run, why);
     hp_login_free(member->login);
@@ -66,7 +80,6 @@ void hp_member_free(struct hp_member *member, const struct hp_error *why)
     hp_list_remove(&member->entry);
     hp_timer_cancel(&member->timer);
     hp_caller_set(&member->caller, NULL);
-    hp_caller_set(&member->login_caller, NULL);
     hp_message_free(member->contact);
     hp_ways_free(member);
     free(member->host);
@@ -105,10 +118,7 @@ void hp_member_sync(struct hp_member *member)
         sync.downlinks[sync.n_downlinks++] = (uint32_t)leg->id;
     sync.clock_echo = member->clock_echo;
     sync.clock_heard = member->clock_heard;
-    sync.ticket = member->contact->ticket;
-    sync.secret = member->contact->secret;
     sync.silence_limit = member->silence_limit;
-    sync.idle_timeout = member->caller->settings.idle_timeout;
 
     member->sync_due = false;
     hp_member_tell(member, 0, HP_MESSAGE(SYNC, sync, &sync));
@@ -120,28 +130,27 @@ void hp_member_sync(struct hp_member *member)
     free(known);
 }
 
-/* A session stays open while a command that began under it runs: its end may take the user's Kerberos
- * ticket or the command's shared memory with it. The first always stays: logind may kill what it started. */
 static void close_old_sessions(struct hp_member *member)
 {
-    bool seen_one = false;
-
-    HP_EACH (struct hp_leg, leg, &member->legs, in_member) {
-        bool needed = !hp_leg_is_session(leg) || leg == member->session || leg == member->uplink ||
-                      leg == member->joining || !member->reachable || !seen_one;
-        seen_one |= hp_leg_is_session(leg);
-        for (struct hp_entry *at = member->runs.first; at && !needed; at = at->next)
-            needed = ((struct hp_run *)at->item)->session == leg->id;
-        if (!needed)
+    HP_EACH (struct hp_leg, leg, &member->legs, in_member)
+        if (member->reachable && hp_leg_is_session(leg) && leg != member->own_session &&
+            leg != member->session && leg != member->uplink && leg != member->joining)
             hp_leg_drop(leg);
-    }
+}
+
+/* The end of a login's session may take the user's Kerberos ticket or a command's shared memory with it. */
+static bool holds_needed_session(const struct hp_leg *leg)
+{
+    return leg == leg->member->own_session && !leg->member->dismissed &&
+           (leg->member->runs.count > 0 || !leg->holder->retired);
 }
 
 /* A relay that we let go would tell its children that the tree is gone. */
 static bool has_children(const struct hp_member *member)
 {
     HP_EACH (struct hp_leg, leg, &member->held, in_holder)
-        if (leg->login || leg == leg->member->uplink || leg == leg->member->joining || leg->member->doubted)
+        if (leg->login || leg == leg->member->uplink || leg == leg->member->joining || leg->member->doubted ||
+            holds_needed_session(leg))
             return true;
     return false;
 }
@@ -161,7 +170,7 @@ static bool is_wanted(struct hp_member *member)
     if (!member->origin->node->forced && awaits_stop(member))
         return true;
     bool origin_is_done = member->origin->node->retired && member->origin->calls.count == 0;
-    return !member->retired && !origin_is_done &&
+    return !hp_member_is_draining(member) && !origin_is_done &&
            !hp_timer_reached(&member->timer, member->used_at + member->caller->settings.idle_timeout);
 }
 
@@ -173,8 +182,7 @@ static void dismiss(struct hp_member *member)
     hp_index_remove(&member->origin->member_index, &member->incarnation);
     member->dismissed = true;
     member->dismissed_at = hp_now(member->origin);
-    unbind_names(member);
-    wake_placed(member);
+    hp_member_drain(member);
 }
 
 static void judge(struct hp_member *member)
@@ -244,8 +252,6 @@ void hp_member_use(struct hp_member *member, struct hp_caller *caller)
     bool alone = member->runs.count <= 1 && member->held.count == 0;
 
     hp_caller_set(&member->caller, caller);
-    if (member->login_caller && strcmp(member->login_caller->identity, caller->identity) == 0)
-        hp_caller_set(&member->login_caller, caller); /* Its credentials are fresher. */
     member->silence_limit = alone ? limit : HP_MAX(member->silence_limit, limit);
     /* A relay that gave up sooner would cut off this member too. */
     for (struct hp_leg *leg = member->uplink; leg && !hp_is_root(leg->holder); leg = leg->holder->uplink) {
@@ -256,7 +262,6 @@ void hp_member_use(struct hp_member *member, struct hp_caller *caller)
         }
     }
     member->login_at = HP_MIN(member->login_at, hp_now(member->origin));
-    hp_ways_serve(member, &caller->settings);
     hp_place_narrow(member, caller->settings.fanout);
     hp_timer_soon(&member->timer);
 }
@@ -266,8 +271,8 @@ void hp_member_logged_in(struct hp_member *member, const Hp__Answer *answer, str
     hp_message_free(member->contact);
     member->contact = hp_message_copy(answer->contact);
     set_shares_home(member, answer->shares_home);
-    member->named_relay = hp_matches_any(member->login_caller->settings.relays, member->host);
-    member->introduced = !session;
+    member->named_relay = hp_matches_any(member->caller->settings.relays, member->host);
+    memcpy(member->merit, member->caller->settings.transport.merit, sizeof member->merit);
     member->tcp_only = answer->without_channel;
     if (session) {
         session->state = HP__REPORT__STATE__ANSWERED;
@@ -277,13 +282,10 @@ void hp_member_logged_in(struct hp_member *member, const Hp__Answer *answer, str
     member->refused = false;
     member->sync_due = true;
     member->ways[HP_TCP].dial_at = hp_now(member->origin);
-    if (!member->caller)
-        hp_member_use(member, member->login_caller);
     hp_place_check(member);
     hp_way_take_rdma_ports(member, member->contact->rdma);
     hp_place_offer(member);
-    wake_placed(member);
-    hp_timer_soon(&member->timer);
+    hp_member_wake(member);
 }
 
 void hp_member_leaving(struct hp_member *member, bool busy)
@@ -294,9 +296,6 @@ void hp_member_leaving(struct hp_member *member, bool busy)
         hp_member_note(member, HP_TOPIC(TREE, 1), "the agent has retired");
     member->retired = true;
     member->busy = busy;
-    unbind_names(member);
-    wake_placed(member);
-    HP_EACH (struct hp_run, run, &member->runs, in_member)
-        hp_timer_soon(&run->timer);
-    hp_timer_soon(&member->timer);
+    hp_member_drain(member);
+    hp_member_wake(member);
 }

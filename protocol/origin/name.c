@@ -4,29 +4,60 @@
 #include "protocol/origin/private.h"
 
 #define VERDICTS_LAST (60 * HP_SECOND)
+#define RENEWAL_WAITS_FOR_ITS_TURN HP_SECOND
+enum { MOST_RENEWALS_AT_ONCE = 128 }; /* Half of all logins, so that none that a call needs has to wait. */
 
-static hp_time age_of(const struct hp_name *name)
-{
-    return name->origin->node->clock - name->logged_in_at;
-}
-
-static void wake_runs(struct hp_name *name)
+void hp_name_wake(struct hp_name *name)
 {
     HP_EACH (struct hp_run, run, &name->runs, in_name)
         hp_timer_soon(&run->timer);
     hp_timer_soon(&name->timer);
 }
 
+const Hp__Profile *hp_name_profile(const struct hp_name *name)
+{
+    static const Hp__Profile none = HP__PROFILE__INIT;
+
+    return name && name->answer && name->answer->profile ? name->answer->profile : &none;
+}
+
+void hp_name_log_in(struct hp_name *name, struct hp_caller *caller)
+{
+    if (name->login)
+        return;
+    hp_caller_set(&name->caller, caller);
+    name->login = hp_login_new(name->origin, name, NULL);
+}
+
+/* At a random time, so that hosts that were reached together do not all ask sshd at once for ever. */
+static void plan_renewal(struct hp_name *name, hp_time earliest, hp_time latest)
+{
+    const struct hp_io *io = &name->origin->node->io;
+    const Hp__Premises *premises = name->answer->premises;
+    bool serves_later_calls = !premises || premises->route != HP__PREMISES__ROUTE__UNKNOWN;
+
+    name->renew_at = HP_NEVER;
+    /* An introduction rests on a login that another origin renews. */
+    if (!hp_is_root(name->member) && !name->member->introduced && name->answer->lifetime == 0 &&
+        serves_later_calls)
+        name->renew_at = hp_now(name->origin) + earliest +
+                         (hp_time)(io->random(io->context) % (uint64_t)(latest - earliest + 1));
+}
+
 static void renew_in_time(struct hp_name *name)
 {
-    hp_time left = name->caller->settings.login_lifetime * 3 / 4 - age_of(name);
+    struct hp_origin *origin = name->origin;
 
-    if (name->login || !name->used || hp_is_root(name->member) ||
-        !hp_timer_reached(&name->timer, HP_MAX(hp_now(name->origin) + left, name->verdicts_until)))
+    if (name->login || name->renew_at == HP_NEVER || !hp_timer_reached(&name->timer, name->renew_at) ||
+        hp_now(origin) - name->used_at >= name->caller->settings.idle_timeout)
         return;
-    hp_note_about(name->origin, name->host, NULL, HP_TOPIC(SSH, 1), "renewing the login");
-    name->used = false;
-    name->login = hp_login_new(name->origin, name, NULL);
+    if (origin->renewals >= MOST_RENEWALS_AT_ONCE) {
+        hp_timer_by(&name->timer, hp_now(origin) + RENEWAL_WAITS_FOR_ITS_TURN);
+        return;
+    }
+    hp_note_about(origin, name->host, NULL, HP_TOPIC(SSH, 1), "renewing the login");
+    hp_name_log_in(name, name->caller);
+    hp_login_count_as_renewal(name->login);
 }
 
 static bool has_verdict(const struct hp_name *name)
@@ -45,6 +76,7 @@ static void advance(void *item)
 
     if (has_verdict(name) && hp_timer_reached(&name->timer, name->verdicts_until))
         forget_verdicts(name);
+    hp_checks_watch(name);
     if (name->member)
         renew_in_time(name);
     else if (name->runs.count == 0 && !has_verdict(name))
@@ -69,17 +101,17 @@ struct hp_name *hp_name_find(struct hp_origin *origin, const char *host, struct 
     }
     if (caller->request->kind == HP__REQUEST__KIND__UP) /* The user may have just installed it. */
         forget_verdicts(name);
-    if (caller->request->fresh_login && !name->login) {
-        hp_caller_set(&name->caller, caller);
-        name->login = hp_login_new(origin, name, NULL);
-    }
+    if (caller->request->fresh_login)
+        hp_name_log_in(name, caller);
     return name;
 }
 
 static bool is_logged_in(const struct hp_name *name, const struct hp_caller *caller)
 {
-    return name->member &&
-           (hp_is_root(name->member) || (!name->expired && age_of(name) < caller->settings.login_lifetime));
+    if (!name->member || name->expired || name->ssh_stamp != caller->request->ssh_stamp)
+        return false;
+    hp_time lifetime = name->answer->lifetime > 0 ? name->answer->lifetime : caller->settings.login_lifetime;
+    return hp_is_root(name->member) || name->origin->node->clock - name->logged_in_at < lifetime;
 }
 
 /* sshd holds each refusal against the whole calling host, so a caller who can prompt does not try again. */
@@ -89,69 +121,112 @@ bool hp_name_needs_prompt(const struct hp_name *name, const struct hp_caller *ca
            !is_logged_in(name, caller);
 }
 
-struct hp_member *hp_name_resolve(struct hp_name *name, struct hp_caller *caller)
+struct hp_member *hp_name_resolve(struct hp_run *run)
 {
+    struct hp_name *name = run->name;
+    struct hp_caller *caller = run->call->caller;
+
+    if (run->named_at == 0)
+        run->named_at = name->origin->node->clock;
+    name->used_at = hp_now(name->origin);
+    if (!is_logged_in(name, caller)) {
+        hp_name_log_in(name, caller);
+        return NULL;
+    }
+    if (!hp_checks_pass(run)) {
+        hp_checks_repeat(name, caller);
+        return NULL;
+    }
     hp_caller_set(&name->caller, caller);
-    name->used = true;
-    if (is_logged_in(name, caller))
-        return name->member;
-    if (!name->login)
-        name->login = hp_login_new(name->origin, name, NULL);
-    return NULL;
+    if (name->renew_at <= name->used_at) /* It has been idle for so long that renewals have stopped. */
+        hp_timer_soon(&name->timer);
+    return name->member;
 }
 
-void hp_name_bind(struct hp_name *name, struct hp_member *member, const Hp__Answer *answer)
+void hp_name_bind(struct hp_name *name, struct hp_member *member, const Hp__Answer *answer,
+                  struct hp_caller *caller)
 {
-    hp_message_free(name->profile);
-    name->profile = answer->profile ? hp_message_copy(answer->profile) : NULL;
+    hp_time lifetime = caller->settings.login_lifetime;
+
+    if (name->member != member)
+        hp_name_unbind(name);
+    hp_message_free(name->answer);
+    name->answer = hp_message_copy(answer);
     name->member = member;
-    name->logged_in_at = name->origin->node->clock - answer->age;
+    name->logged_in_at =
+        name->origin->node->clock - HP_MIN(answer->age, lifetime / 2); /* Its agent knows best. */
+    name->ssh_stamp = caller->request->ssh_stamp;
+    name->launcher = caller->request->launcher;
     name->expired = false;
     name->denied = (struct hp_error){ 0 };
     hp_list_append(&member->names, &name->in_member, name);
-    wake_runs(name);
+    plan_renewal(name, lifetime / 2, lifetime * 8 / 10);
+    hp_checks_start_over(name, caller);
+    hp_name_wake(name);
 }
 
 void hp_name_unbind(struct hp_name *name)
 {
+    struct hp_member *member = name->member;
+
+    hp_checks_cancel(name);
     name->member = NULL;
     hp_list_remove(&name->in_member);
-    hp_timer_soon(&name->timer);
+    hp_name_wake(name);
+    if (member && !hp_is_root(member))
+        hp_member_wake(member);
 }
 
-/* A renewal that fails is nothing to those whom the old login still serves. */
+static bool is_refusal(Hp__Code code)
+{
+    return code == HP__CODE__DENIED || code == HP__CODE__KEY_CHANGED || code == HP__CODE__KEY_UNKNOWN;
+}
+
+/* A renewal that fails for another cause than a refusal is nothing to those whom the old login still serves.
+ */
 static bool needs_login(const struct hp_name *name, const struct hp_caller *caller)
 {
-    return caller->request->fresh_login || !is_logged_in(name, caller);
+    const Hp__Premises *premises = name->member ? name->answer->premises : NULL;
+
+    return caller->request->fresh_login || !is_logged_in(name, caller) ||
+           (premises && premises->route == HP__PREMISES__ROUTE__UNKNOWN);
 }
 
 void hp_name_login_failed(struct hp_name *name, const struct hp_caller *caller, const struct hp_error *error)
 {
-    name->used = false;
+    hp_time lifetime = caller->settings.login_lifetime;
+
+    if (is_refusal(error->code))
+        hp_name_unbind(name);
+    if (name->member && is_logged_in(name, caller))
+        plan_renewal(name, lifetime / 20, lifetime / 10);
+    else
+        name->renew_at = HP_NEVER;
     if (error->code == HP__CODE__DENIED && caller->request->could_prompt)
         name->denied = *error;
     name->verdicts_until = hp_now(name->origin) + VERDICTS_LAST;
     if (error->code == HP__CODE__NO_AGENT && needs_login(name, caller)) {
         name->no_agent = *error;
     } else {
-        /* A caller with other credentials, or more patience, gets a try of its own. */
+        /* A caller with another environment, or more patience, gets a try of its own. */
         HP_EACH (struct hp_run, run, &name->runs, in_name)
-            if (!run->member && needs_login(name, run->call->caller) &&
+            if (!run->member && !run->in_queue.list && needs_login(name, run->call->caller) &&
                 hp_callers_log_in_alike(caller, run->call->caller))
                 hp_run_fail(run, error);
     }
-    wake_runs(name);
+    hp_name_wake(name);
 }
 
 void hp_name_free(struct hp_name *name)
 {
     hp_login_free(name->login);
+    hp_checks_cancel(name);
     hp_dictionary_remove(&name->origin->name_index, &name->key);
     hp_list_remove(&name->entry);
     hp_list_remove(&name->in_member);
     hp_timer_cancel(&name->timer);
     hp_caller_set(&name->caller, NULL);
-    hp_message_free(name->profile);
+    hp_message_free(name->answer);
     free(name->host);
     free(name->key);
     free(name);

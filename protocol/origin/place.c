@@ -6,7 +6,8 @@
 
 static bool may_relay(const struct hp_member *member)
 {
-    return (member->shares_home || member->named_relay) && !member->retired && !member->dismissed;
+    return (member->shares_home || member->named_relay) &&
+           (hp_is_root(member) || !hp_member_is_draining(member));
 }
 
 static bool is_fit(const struct hp_member *relay)

@@ -52,8 +52,7 @@ struct hp_member {
     struct hp_entry entry;
     struct hp_timer timer;
     char *host;
-    struct hp_caller *caller;       /* The latest to use it. */
-    struct hp_caller *login_caller; /* The one for which `host` means this agent. */
+    struct hp_caller *caller; /* The latest to use it. All of its callers log in alike. */
     Hp__Contact *contact;
     uint64_t seat, epoch;
     uint64_t asked_inquiry, answered_inquiry; /* The latest of each. */
@@ -71,7 +70,8 @@ struct hp_member {
     /* Where it hangs */
     struct hp_list legs, held;
     struct hp_leg *uplink;
-    struct hp_leg *session; /* The latest. */
+    struct hp_leg *own_session; /* Of the login that started it, whose PAM session its commands run in. */
+    struct hp_leg *session;     /* That, or a later one that has found it again. */
     struct hp_entry in_unmeasured;
     size_t depth;
     bool reachable;
@@ -88,8 +88,7 @@ struct hp_member {
     uint32_t placed_at_fanout;
 
     /* Getting there */
-    uint8_t merit[HP_TRANSPORTS]; /* As in hp_transports, for all of its calls. */
-    bool vetoed[HP_TRANSPORTS];   /* Some call does not allow it. */
+    uint8_t merit[HP_TRANSPORTS]; /* As in hp_transports. */
     struct hp_way ways[HP_DIALLED_TRANSPORTS];
     struct {
         struct hp_strings addresses;
@@ -104,6 +103,16 @@ struct hp_member {
     bool refused; /* Its proven TCP address has since refused that dialler. */
 };
 
+/* When a login's premises were last found to hold, and the search for whether they still do. */
+struct hp_checks {
+    hp_time good_at;   /* When the latest good one began, on the clock. */
+    uint64_t good_for; /* All of its caller that mattered to it. */
+    Hp__Stamps stamps; /* The first that were found. One that is 0 is not known yet. */
+    void *running;
+    struct hp_caller *caller;
+    hp_time began_at, give_up_at;
+};
+
 struct hp_name {
     char *key;
     struct hp_origin *origin;
@@ -113,13 +122,19 @@ struct hp_name {
     struct hp_caller *caller;
     struct hp_list runs;
     struct hp_login *login;
-    struct hp_member *member;
-    Hp__Profile *profile;
-    hp_time logged_in_at; /* On the clock. */
-    Hp__Phase phase;      /* Of its login. */
-    bool expired, used;
+    Hp__Phase phase; /* Of that login. */
+    hp_time used_at, renew_at;
     struct hp_error no_agent, denied; /* Verdicts on its last login. */
     hp_time verdicts_until;
+
+    /* Its last good login */
+    struct hp_member *member;
+    Hp__Answer *answer;
+    hp_time logged_in_at; /* On the clock. */
+    uint64_t ssh_stamp;
+    uint32_t launcher;
+    bool expired; /* The agent has said so. */
+    struct hp_checks checks;
 };
 
 enum hp_run_state { HP_RUN_WAITING, HP_RUN_SENT, HP_RUN_STARTED, HP_RUN_HELD };
@@ -147,7 +162,9 @@ struct hp_run {
     hp_time ordered_at; /* Of the oldest order to end that is not yet acknowledged; else HP_NEVER. */
     hp_time stop_by;    /* HP_NEVER until it is stopped. A signal alone sets no deadline. */
     bool interrupted;   /* By either, so it must not start any more. */
-    uint64_t attempt, ticket, session;
+    hp_time named_at;   /* When it first asked what its name means, on the clock; 0 before. */
+    hp_time sent_at;    /* Its latest start, on the clock. */
+    uint64_t attempt;
     unsigned late_starts, new_agents;
     bool start_due, through_ssh, input_closed;
     enum hp_notice notice; /* What its caller was last told of the host. */
@@ -226,7 +243,7 @@ struct hp_origin {
     struct hp_list unmeasured; /* Members whose uplink's traffic has been asked for. */
 
     struct hp_list waiting_logins, asking_logins;
-    size_t sessions_here, logins_here, budding, home_relays;
+    size_t sessions_here, logins_here, renewals, budding, home_relays;
     bool relays_cannot_log_in;
 
     struct {
@@ -320,7 +337,8 @@ bool hp_status_send(struct hp_call *call); /* Returns false, and sets the call's
 
 /* caller.c */
 struct hp_caller *hp_caller_new(const Hp__Request *request, struct hp_error *error);
-void hp_caller_set(struct hp_caller **holder, struct hp_caller *caller); /* NULL only lets go. */
+void hp_caller_set(struct hp_caller **holder, struct hp_caller *caller);        /* NULL only lets go. */
+uint64_t hp_caller_hash(const struct hp_caller *caller, bool with_environment); /* And its directory. */
 bool hp_callers_log_in_alike(const struct hp_caller *a, const struct hp_caller *b);
 
 /* call.c */
@@ -339,9 +357,11 @@ void hp_feeds_free(struct hp_call *call);
 /* introduction.c */
 void hp_introduction_ask(struct hp_member *asker, uint64_t id, const Hp__Ask *ask);
 void hp_introduction_answer(struct hp_run *run);
+bool hp_introduction_is_repeat(const struct hp_run *run); /* Another already keeps its host in our tree. */
 
 /* run.c */
-void hp_run_new(struct hp_call *call, size_t index, const char *host, struct hp_member *member);
+void hp_run_new(struct hp_call *call, size_t index, const char *host,
+                struct hp_member *member); /* May be NULL. */
 void hp_run_free(struct hp_run *run);
 void hp_run_fail(struct hp_run *run, const struct hp_error *error);
 void hp_run_stop(struct hp_run *run, const struct hp_error *why);
@@ -380,17 +400,30 @@ char *hp_through_ssh_first_input(const Hp__Request *request);
 
 /* name.c */
 struct hp_name *hp_name_find(struct hp_origin *origin, const char *host, struct hp_caller *caller);
-/* The name's member, if its login is fresh. Otherwise logs in, and wakes the name's runs afterwards. */
-struct hp_member *hp_name_resolve(struct hp_name *name, struct hp_caller *caller);
+/* The member of the run's name, if its login holds for that caller now. Otherwise checks it or logs in, and
+ * wakes the name's runs afterwards. */
+struct hp_member *hp_name_resolve(struct hp_run *run);
+void hp_name_log_in(struct hp_name *name, struct hp_caller *caller); /* Unless a login is under way. */
+const Hp__Profile *hp_name_profile(const struct hp_name *name);      /* Accepts NULL, and never returns it. */
 bool hp_name_needs_prompt(const struct hp_name *name, const struct hp_caller *caller);
-void hp_name_bind(struct hp_name *name, struct hp_member *member, const Hp__Answer *answer);
+void hp_name_bind(struct hp_name *name, struct hp_member *member, const Hp__Answer *answer,
+                  struct hp_caller *caller);
+void hp_name_wake(struct hp_name *name); /* And its runs. */
 void hp_name_unbind(struct hp_name *name);
 void hp_name_login_failed(struct hp_name *name, const struct hp_caller *caller, const struct hp_error *error);
 void hp_name_free(struct hp_name *name);
 
+/* check.c */
+void hp_checks_start_over(struct hp_name *name, struct hp_caller *caller); /* After a login. */
+bool hp_checks_pass(const struct hp_run *run); /* Whether one that is recent enough holds for its caller. */
+void hp_checks_repeat(struct hp_name *name, struct hp_caller *caller); /* Or logs in, where none can tell. */
+void hp_checks_watch(struct hp_name *name);
+void hp_checks_cancel(struct hp_name *name);
+
 /* login.c: a login is for a name, or to find a member again. It clears its owner's pointer when it ends. */
 struct hp_login *hp_login_new(struct hp_origin *origin, struct hp_name *name, struct hp_member *member);
 void hp_login_free(struct hp_login *login); /* Accepts NULL. */
+void hp_login_count_as_renewal(struct hp_login *login);
 void hp_login_wake(struct hp_login *login);
 void hp_login_note(struct hp_login *login, const Hp__Event *event);
 void hp_login_answered(struct hp_login *login, const Hp__Answer *answer);
@@ -402,6 +435,10 @@ struct hp_member *hp_member_new(struct hp_origin *origin, const char *host, uint
 void hp_member_free(struct hp_member *member, const struct hp_error *why);
 void hp_member_use(struct hp_member *member, struct hp_caller *caller);
 void hp_member_logged_in(struct hp_member *member, const Hp__Answer *answer, struct hp_leg *session);
+bool hp_member_is_draining(const struct hp_member *member); /* It gets no new commands. */
+void hp_member_wake(struct hp_member *member);              /* And its runs, and those placed below it. */
+void hp_member_drain(struct hp_member *member);
+void hp_member_expire(struct hp_member *member, hp_time before); /* Its logins up to then, by the clock. */
 void hp_member_leaving(struct hp_member *member, bool busy);
 void hp_member_sync(struct hp_member *member); /* If one is due. */
 bool hp_member_may_have_missed_stop(const struct hp_member *member);
@@ -416,14 +453,10 @@ void hp_leg_closed(struct hp_leg *leg, const struct hp_error *error);
 void hp_leg_receive(struct hp_leg *leg, const Hp__Message *message);
 
 /* way.c */
-/* `settings` are those of its latest run. */
-void hp_ways_serve(struct hp_member *member, const struct hp_settings *settings);
 void hp_ways_try_afresh(struct hp_member *member);
-/* Whether it is no use waiting for any of the transports that `merit` allows. */
-bool hp_ways_are_shut(const struct hp_member *member, const uint8_t *merit, bool out_of_time,
-                      struct hp_error *error);
+/* Whether it is no use waiting for any of the transports that it may use. */
+bool hp_ways_are_shut(const struct hp_member *member, bool out_of_time, struct hp_error *error);
 void hp_ways_free(struct hp_member *member);
-bool hp_way_suits(const struct hp_member *member, const struct hp_settings *settings); /* Its uplink's. */
 bool hp_way_is_wanted(struct hp_member *member, enum hp_transport transport); /* In place of its uplink. */
 bool hp_way_exists(const struct hp_member *member, enum hp_transport transport);
 char **hp_way_addresses(const struct hp_member *member, enum hp_transport transport, size_t *count);

@@ -22,8 +22,8 @@ static void refused(struct hp_run *run, const Hp__Refusal *refusal)
     } else if (error.code == HP__CODE__RELOGIN || error.code == HP__CODE__RETIRED) {
         if (error.code == HP__CODE__RETIRED)
             hp_member_leaving(member, true);
-        else if (member->contact && run->ticket == member->contact->ticket)
-            run->name->expired = true;
+        else
+            hp_member_expire(member, run->sent_at);
         error.code = HP__CODE__SPAWN;
         hp_run_find_another_agent(run, &error);
     } else {

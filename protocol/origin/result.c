@@ -68,7 +68,7 @@ void hp_run_finish(struct hp_run *run)
 
     if (failure.code != HP__CODE__NONE && failure.code != HP__CODE__CANCELLED && hp_run_request(run)->unheard)
         send_failure_as_notice(run);
-    result.host = hp_run_request(run)->n_hosts == 0 ? run->host : "";
+    result.host = run->index >= hp_run_request(run)->n_hosts ? run->host : "";
     result.status = run->status;
     result.signal = run->signal;
     result.failure = failure.code != HP__CODE__NONE ? &failure : NULL;

@@ -28,7 +28,8 @@ static void attach(struct hp_run *run, struct hp_member *member)
     run->member = member;
     hp_index_add(&member->run_index, &run->id);
     hp_list_append(&member->runs, &run->in_member, run);
-    if (hp_run_request(run)->patience == 0 || !member->welcomed) /* A glance leaves the tree as it is. */
+    /* A glance leaves the tree as it is, and like `down` it may have other options than the login had. */
+    if (hp_run_request(run)->patience == 0 && hp_run_request(run)->kind != HP__REQUEST__KIND__DOWN)
         hp_member_use(member, run->call->caller);
     hp_run_enter(run, HP__PHASE__IN_LINK);
 }
@@ -110,11 +111,8 @@ static void no_agent(struct hp_run *run)
     bool client_hands_over =
         request->ssh_form && !run->call->input_open && hp_run_settings(run)->timeout == 0;
 
-    if (request->kind == HP__REQUEST__KIND__DOWN) {
-        run->ended = true;
-    } else if (request->kind == HP__REQUEST__KIND__RUN && !client_hands_over && *request->ssh_path &&
-               !request->is_task && !*request->index_variable &&
-               hp_settings_allow_ssh(hp_run_settings(run))) {
+    if (request->kind == HP__REQUEST__KIND__RUN && !client_hands_over && *request->ssh_path &&
+        !request->is_task && !*request->index_variable && hp_settings_allow_ssh(hp_run_settings(run))) {
         hp_run_note(run, HP_TOPIC(SSH, 1), "handing over to ssh: %s", run->name->no_agent.why);
         run->through_ssh = true;
         attach(run, &run->call->origin->root);
@@ -137,9 +135,8 @@ static void find_member(struct hp_run *run)
         hp_run_fail(run, &name->denied);
         return;
     }
-    struct hp_member *member = hp_name_resolve(name, run->call->caller);
-    if (member && name->profile && (name->profile->extras & hp_run_request(run)->extras) &&
-        !run->call->input_open)
+    struct hp_member *member = hp_name_resolve(run);
+    if (member && (hp_name_profile(name)->extras & hp_run_request(run)->extras) && !run->call->input_open)
         hp_run_fail(run, &(struct hp_error){ HP__CODE__FORWARDING,
                                              "ssh's configuration asks for more than a command" });
     else if (member)
@@ -167,17 +164,6 @@ static void ask_to_retire(struct hp_run *run)
     run->ended = hp_is_root(member) || member->dismissed || (member->retired && !run->start_due);
 }
 
-/* The member's link is by a transport that this call does not allow. */
-static void wait_for_another_link(struct hp_run *run)
-{
-    const struct hp_settings *settings = hp_run_settings(run);
-    bool out_of_time = hp_timer_reached(&run->timer, run->waiting_since + settings->connect_timeout);
-    struct hp_error error = { 0 };
-
-    if (hp_ways_are_shut(run->member, settings->transport.merit, out_of_time, &error))
-        hp_run_fail(run, &error);
-}
-
 static void use_member(struct hp_run *run)
 {
     Hp__Request__Kind kind = hp_run_request(run)->kind;
@@ -186,11 +172,11 @@ static void use_member(struct hp_run *run)
     if (kind == HP__REQUEST__KIND__DOWN) {
         ask_to_retire(run);
     } else if (run->member->retired) {
-        hp_member_leaving(run->member, run->member->busy); /* A login may have named it since it said so. */
+        hp_member_drain(run->member); /* A login may have named it since it said so. */
         hp_run_find_another_agent(run,
                                   &(struct hp_error){ HP__CODE__SPAWN, "each agent there retires at once" });
-    } else if (run->member->reachable && !hp_way_suits(run->member, hp_run_settings(run))) {
-        wait_for_another_link(run);
+    } else if (!run->member->own_session && !run->member->introduced && !hp_is_root(run->member)) {
+        hp_run_find_another_agent(run, &(struct hp_error){ HP__CODE__LINK, "the session has ended" });
     } else if (run->member->reachable && kind == HP__REQUEST__KIND__RUN) {
         if (hp_run_settings(run)->verbose && hp_way_why_no_rdma(run->member))
             hp_run_note(run, HP_TOPIC(LINKS, 1), "not using RDMA: %s", hp_way_why_no_rdma(run->member));
@@ -203,7 +189,7 @@ static void use_member(struct hp_run *run)
     } else if (run->member->reachable && run->call->parent) {
         hp_introduction_answer(run);
         run->state = HP_RUN_HELD;
-        run->ended = run->failure.code != HP__CODE__NONE;
+        run->ended = run->failure.code != HP__CODE__NONE || hp_introduction_is_repeat(run);
     } else {
         run->ended = run->member->reachable;
     }
@@ -318,7 +304,10 @@ void hp_run_new(struct hp_call *call, size_t index, const char *host, struct hp_
         hp_list_append(&call->queue, &run->in_queue, run);
     if (member)
         attach(run, member);
-    if (!member || hp_run_request(run)->patience > 0) { /* A glance's member may ask for a new login. */
+    if (hp_run_request(run)->kind == HP__REQUEST__KIND__DOWN) {
+        run->ended = !member; /* Our tree has no agent there. */
+    } else if (!member ||
+               hp_run_request(run)->patience > 0) { /* A glance's member may ask for a new login. */
         run->name = hp_name_find(call->origin, host, call->caller);
         hp_list_append(&run->name->runs, &run->in_name, run);
     }

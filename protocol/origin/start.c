@@ -28,17 +28,22 @@ static void add_matching(struct hp_strings *chosen, const Hp__Request *request, 
 }
 
 /* The first of two variables with one name wins. */
-static struct hp_strings environment_to_send(const Hp__Request *request, const Hp__Profile *profile)
+static struct hp_strings environment_to_send(const struct hp_run *run)
 {
+    const Hp__Request *request = hp_run_request(run);
+    const Hp__Profile *profile = hp_name_profile(run->name);
     struct hp_strings chosen = { 0 };
 
+    if (hp_is_root(run->member))
+        hp_strings_add_all(&chosen, request->host_variables, request->n_host_variables);
+    if (hp_is_root(run->member) || run->member->tcp_only) /* No login there has told it of the job. */
+        hp_strings_add_all(&chosen, request->job_variables, request->n_job_variables);
     hp_strings_add_all(&chosen, request->set_env, request->n_set_env);
     hp_strings_add_all(&chosen, request->exported, request->n_exported);
-    if (profile && request->n_set_env == 0)
+    if (request->n_set_env == 0)
         hp_strings_add_all(&chosen, profile->set_env, profile->n_set_env);
     add_matching(&chosen, request, request->send_env, request->n_send_env);
-    if (profile)
-        add_matching(&chosen, request, profile->send_env, profile->n_send_env);
+    add_matching(&chosen, request, profile->send_env, profile->n_send_env);
     return chosen;
 }
 
@@ -93,7 +98,7 @@ void hp_start_send(struct hp_run *run)
         start.directory = request->directory;
         start.without_base = true;
     } else {
-        environment = environment_to_send(request, run->name->profile);
+        environment = environment_to_send(run);
         hp_strings_add_all(&argv, request->argv, request->n_argv);
         start.command = request->command;
         start.directory = request->remote_directory;
@@ -117,10 +122,10 @@ void hp_start_send(struct hp_run *run)
     start.kill_grace = settings->kill_grace;
     start.silence_limit = hp_settings_silence_limit(settings);
     start.ends_when_cut_off = settings->lost_after > 0 || request->is_task || request->launcher_daemon;
-    start.idle_timeout = settings->idle_timeout;
     start.raise_limits = (char *)settings->raise_limits;
     start.traits = hp_is_root(member) ? request->traits : NULL;
-    start.sent_at = member->origin->node->clock;
+    start.limits = request->passes_limits && !hp_is_root(member) ? request->traits : NULL;
+    start.sent_at = run->sent_at = member->origin->node->clock;
     start.launch = run->call->launch;
     start.program = request->program;
     start.origin = hp_format("%s:%" PRIu32, member->origin->node->host, member->origin->node->pid);
@@ -128,8 +133,6 @@ void hp_start_send(struct hp_run *run)
     start.wants_usage = request->wants_usage || start.levels != 0;
     start.syslog_for = settings->syslog && start.launch != 0 ? member->origin->node->host : "";
 
-    run->ticket = member->contact ? member->contact->ticket : 0;
-    run->session = member->session ? member->session->id : 0;
     note_start(run);
     struct hp_frame frame = hp_message_frame(run->id, HP_MESSAGE(START, start, &start));
     frame.offset = ++run->attempt;

@@ -7,7 +7,7 @@
 
 static const char *state_of(const struct hp_member *member)
 {
-    if (member->retired || member->dismissed)
+    if (hp_member_is_draining(member))
         return "retired";
     if (!member->welcomed)
         return "joining";

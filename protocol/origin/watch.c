@@ -81,13 +81,6 @@ static void watch_glance(struct hp_run *run, hp_time patience, struct hp_error *
         hp_fail(error, HP__CODE__TIMEOUT, "nothing came for %g s", hp_seconds(patience));
 }
 
-static const Hp__Profile *profile_of(const struct hp_run *run)
-{
-    static const Hp__Profile none = HP__PROFILE__INIT;
-
-    return run->name && run->name->profile ? run->name->profile : &none;
-}
-
 /* The user's own, as a setting or in ssh's configuration; or 0. */
 static hp_time chosen_connect_timeout(const struct hp_run *run)
 {
@@ -95,7 +88,7 @@ static hp_time chosen_connect_timeout(const struct hp_run *run)
 
     if (hp_variable(request->settings, request->n_settings, "connect-timeout"))
         return hp_run_settings(run)->connect_timeout;
-    return HP_MAX(profile_of(run)->connect_timeout, 0);
+    return HP_MAX(hp_name_profile(run->name)->connect_timeout, 0);
 }
 
 hp_time hp_watch_connect_timeout(const struct hp_run *run)
@@ -125,9 +118,10 @@ static void watch_start_on_silent_host(struct hp_run *run, struct hp_error *erro
 static hp_time keepalive_limit(const struct hp_run *run)
 {
     /* The first that gives a value wins, and our own setting comes before ssh's configuration. */
-    const Hp__Keepalive *sources[] = { hp_run_request(run)->keepalive, hp_run_settings(run)->lost_after > 0
-                                                                           ? NULL
-                                                                           : profile_of(run)->keepalive };
+    const Hp__Keepalive *sources[] = { hp_run_request(run)->keepalive,
+                                       hp_run_settings(run)->lost_after > 0
+                                           ? NULL
+                                           : hp_name_profile(run->name)->keepalive };
     hp_time interval = 0, count = SSH_ALIVE_COUNT_MAX;
 
     for (size_t i = HP_COUNT(sources); i-- > 0;) {

@@ -22,29 +22,6 @@ void hp_ways_try_afresh(struct hp_member *member)
     }
 }
 
-bool hp_way_suits(const struct hp_member *member, const struct hp_settings *settings)
-{
-    return !member->uplink || settings->transport.merit[member->uplink->transport] > 0;
-}
-
-/* Calls share the link. It prefers what all of them allow, and falls back on what any does. */
-void hp_ways_serve(struct hp_member *member, const struct hp_settings *settings)
-{
-    bool only_call = member->runs.count <= 1;
-
-    for (int i = 0; i < HP_TRANSPORTS; i++) {
-        uint8_t merit = settings->transport.merit[i];
-        bool is_fallback = member->merit[i] > 0 && (!only_call || member->held.count > 0);
-        member->vetoed[i] = merit == 0 || (member->vetoed[i] && !only_call);
-        member->merit[i] =
-            merit == 0 ? is_fallback : (uint8_t)(1 + merit + (member->vetoed[i] ? 0 : HP_TRANSPORTS));
-    }
-    if (member->reachable && !hp_way_suits(member, settings)) {
-        hp_ways_try_afresh(member);
-        member->rdma.not_before = 0;
-    }
-}
-
 char **hp_way_addresses(const struct hp_member *member, enum hp_transport transport, size_t *count)
 {
     bool is_rdma = transport == HP_RDMA;
@@ -116,9 +93,6 @@ void hp_way_failed(struct hp_member *member, enum hp_transport transport, const 
     if (++way->failures >= at_once)
         way->dial_at +=
             member->reachable ? HP_SECOND << HP_MIN(way->failures - at_once, longest) : HP_SECOND / 2;
-    HP_EACH (struct hp_run, run, &member->runs, in_member)
-        if (run->state == HP_RUN_WAITING)
-            hp_timer_soon(&run->timer);
 }
 
 /* Every move costs a resend, and every failure a pause. So a failing fabric is tried less often. */
@@ -143,7 +117,7 @@ void hp_way_taken(struct hp_member *member, enum hp_transport transport)
 void hp_way_ask_for_rdma_ports(struct hp_member *member)
 {
     struct hp_way *way = &member->ways[HP_RDMA];
-    const Hp__Request *request = member->login_caller->request;
+    const Hp__Request *request = member->caller->request;
     Hp__Listen listen = HP__LISTEN__INIT;
 
     if (!member->contact->rdma || member->rdma.ports_are_fresh || member->merit[HP_RDMA] == 0 ||
@@ -182,7 +156,7 @@ const char *hp_way_why_no_rdma(const struct hp_member *member)
         return NULL;
     if (!member->contact->rdma)
         return HP_NO_RDMA_DEVICE;
-    if (member->vetoed[HP_RDMA] || (member->uplink && merit[HP_RDMA] < merit[member->uplink->transport]))
+    if (merit[HP_RDMA] == 0 || (member->uplink && merit[HP_RDMA] < merit[member->uplink->transport]))
         return "the transport setting asks for another";
     return member->ways[HP_RDMA].trouble;
 }
@@ -205,14 +179,13 @@ static const char *why_shut(const struct hp_member *member, enum hp_transport tr
     return way->failures >= enough && !way->unanswered ? way->trouble : NULL;
 }
 
-bool hp_ways_are_shut(const struct hp_member *member, const uint8_t *merit, bool out_of_time,
-                      struct hp_error *error)
+bool hp_ways_are_shut(const struct hp_member *member, bool out_of_time, struct hp_error *error)
 {
     const char *reasons[HP_TRANSPORTS] = { 0 };
     struct hp_strings parts = { 0 };
 
     for (int i = HP_TRANSPORTS; i-- > 0;)
-        if (merit[i] > 0 && !(reasons[i] = why_shut(member, (enum hp_transport)i, out_of_time)))
+        if (member->merit[i] > 0 && !(reasons[i] = why_shut(member, (enum hp_transport)i, out_of_time)))
             return false;
     for (int i = 0; i < HP_TRANSPORTS; i++)
         if (reasons[i])

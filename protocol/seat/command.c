@@ -1,9 +1,9 @@
 /* A command on its target. The record is made before the process and kept until the origin forgets it, so a
  * repeated start finds it and runs nothing. */
 #include <inttypes.h>
-#include <stdio.h>
 #include <stdlib.h>
 
+#include "protocol/base/text.h"
 #include "protocol/seat/seat.h"
 #include "protocol/stream.h"
 
@@ -15,7 +15,7 @@ struct hp_command {
     uint64_t synced, attempt;
     void *process; /* NULL once it has ended. */
     uint32_t window;
-    hp_time silence_limit, idle_timeout;
+    hp_time silence_limit;
     uint64_t launch;
     uint32_t levels;
     Hp__Usage *usage;
@@ -71,15 +71,12 @@ static void stop(struct hp_command *command, const struct hp_error *why)
 
 static void command_free(struct hp_command *command)
 {
-    struct hp_node *node = command->seat->node;
-
     command->levels = 0; /* Nobody listens any more. */
     if (command->process && !(command->exited && command->output_ended)) {
         note(command, 1, "ending the command: the origin has given it up");
         io_of(command)->control(command->process, HP_CONTROL_STOP);
     }
     release(command);
-    node->idle_until = node->timers.now + command->idle_timeout;
     hp_index_remove(&command->seat->command_index, &command->id);
     hp_list_remove(&command->entry);
     hp_timer_cancel(&command->timer);
@@ -171,7 +168,7 @@ static bool may_start(const struct hp_seat *seat, const Hp__Start *start, struct
     const struct hp_node *node = seat->node;
 
     /* Calls that this agent took before it retired may still run here. */
-    if (node->retired && seat != node->root)
+    if (node->retired && !hp_seat_is_root(seat))
         hp_fail(error, HP__CODE__RETIRED, "the agent has retired");
     else if (node->clock > start->deadline + seat->clock_offset)
         hp_fail(error, HP__CODE__LATE, "the start came too late");
@@ -182,15 +179,16 @@ static void spawn(struct hp_command *command, Hp__Start *start)
 {
     struct hp_seat *seat = command->seat;
     struct hp_error error = { 0 };
-    char parent[64], *environment[] = { parent };
+    char *parent =
+        hp_format("HPROXY_PARENT=%" PRIx64 ".%" PRIx64 ".%s", seat->id, command->id, seat->node->socket);
     Hp__Job job = HP__JOB__INIT;
 
-    snprintf(parent, sizeof parent, "HPROXY_PARENT=%" PRIx64 ".%" PRIx64, seat->id, command->id);
     job.start = start;
-    job.inherited = seat->ticket ? seat->ticket->base : seat->node->own_base;
-    job.environment = environment;
-    job.n_environment = HP_COUNT(environment);
+    job.inherited = hp_seat_is_root(seat) ? NULL : seat->node->ticket.base;
+    job.environment = &parent;
+    job.n_environment = 1;
     command->process = io_of(command)->spawn(io_of(command)->context, command, &job, &error);
+    free(parent);
     if (!command->process)
         hp_command_refused(command, &error);
 }
@@ -218,7 +216,6 @@ void hp_command_start(struct hp_seat *seat, const struct hp_frame *frame, Hp__St
     command->window = start->window;
     command->silence_limit = start->silence_limit;
     command->ends_when_cut_off = start->ends_when_cut_off;
-    command->idle_timeout = start->idle_timeout;
     command->launch = start->launch;
     command->levels = start->levels;
     command->wants_usage = start->wants_usage;

@@ -175,12 +175,12 @@ static struct hp_downlink *downlink_new(struct hp_seat *seat, uint64_t id)
 static void log_in(struct hp_downlink *downlink, Hp__Login login)
 {
     const struct hp_io *io = &downlink->seat->node->io;
-    const struct hp_ticket *ticket = downlink->seat->ticket;
+    const Hp__Base *base = downlink->seat->node->ticket.base;
     struct hp_error error = { 0 };
 
-    if (ticket) { /* A relay has the credentials that the origin's login gave it. */
-        login.environment = ticket->base->environment;
-        login.n_environment = ticket->base->n_environment;
+    if (!hp_seat_is_root(downlink->seat)) { /* A relay has the credentials that the origin's login gave it. */
+        login.environment = base->environment;
+        login.n_environment = base->n_environment;
     }
     if (hp_seat_login_is_valid(downlink->seat, &error))
         downlink->session = io->log_in(io->context, downlink, &login, &error);

@@ -17,19 +17,18 @@ struct hp_seat *hp_seat_new_root(struct hp_node *node)
     return seat;
 }
 
-struct hp_seat *hp_seat_new(struct hp_node *node, uint64_t id, struct hp_ticket *ticket)
+struct hp_seat *hp_seat_new(struct hp_node *node, uint64_t id)
 {
     struct hp_seat *seat = hp_seat_new_root(node);
 
     seat->id = id;
-    seat->ticket = hp_ticket_hold(ticket);
     seat->silence_limit = FIRST_SYNC_WITHIN;
     hp_index_add(&node->seat_index, &seat->id);
     hp_list_append(&node->seats, &seat->entry, seat);
     return seat;
 }
 
-static bool is_root(const struct hp_seat *seat)
+bool hp_seat_is_root(const struct hp_seat *seat)
 {
     return seat == seat->node->root;
 }
@@ -41,10 +40,9 @@ static void leave(struct hp_seat *seat, bool tree_is_gone)
     hp_downlinks_close(seat, tree_is_gone);
     if (seat->uplink)
         hp_uplink_free(seat->uplink);
-    if (!is_root(seat))
+    if (!hp_seat_is_root(seat))
         hp_index_remove(&seat->node->seat_index, &seat->id);
     hp_list_remove(&seat->entry);
-    hp_ticket_release(seat->ticket);
     free(seat);
 }
 
@@ -55,7 +53,7 @@ void hp_seat_free(struct hp_seat *seat)
 
 void hp_seat_send(struct hp_seat *seat, const struct hp_frame *frame, const struct hp_path *path)
 {
-    if (is_root(seat))
+    if (hp_seat_is_root(seat))
         hp_origin_receive(seat->node->origin, frame, path);
     else if (seat->uplink)
         hp_link_send(seat->uplink->link, frame, path);
@@ -70,7 +68,7 @@ void hp_seat_tell(struct hp_seat *seat, uint64_t id, const Hp__Message *message)
 
 bool hp_seat_login_is_valid(const struct hp_seat *seat, struct hp_error *error)
 {
-    if (seat->ticket && seat->node->clock >= seat->ticket->expires)
+    if (!hp_seat_is_root(seat) && seat->node->clock >= seat->node->ticket.expires)
         hp_fail(error, HP__CODE__RELOGIN, "the login is older than login-lifetime");
     return error->code == HP__CODE__NONE;
 }
@@ -95,17 +93,9 @@ void hp_seat_retire(struct hp_seat *seat)
 static void sync_with_origin(struct hp_seat *seat, const Hp__Sync *sync)
 {
     struct hp_node *node = seat->node;
-    struct hp_ticket *ticket = hp_ticket_find(node, sync->ticket);
 
-    if (ticket && hp_ticket_has_secret(ticket, sync->secret)) {
-        hp_ticket_hold(ticket)->used = true;
-        hp_ticket_release(seat->ticket);
-        seat->ticket = ticket;
-    }
     seat->clock_offset = sync->clock_echo - sync->clock_heard;
     seat->silence_limit = sync->silence_limit;
-    if (node->idle_until == 0)
-        node->idle_until = node->timers.now + sync->idle_timeout;
     seat->syncs++;
     hp_seat_note(seat, HP_TOPIC(TREE, 3), "in step with the origin: %zu commands, %zu links below",
                  sync->n_commands, sync->n_downlinks);
@@ -198,7 +188,7 @@ void hp_seat_beat(struct hp_seat *seat)
 
     if (seat->downlinks.count > 0)
         hp_timer_by(&node->listen, node->timers.now + HP_BEAT_INTERVAL / 2);
-    if (is_root(seat))
+    if (hp_seat_is_root(seat))
         return;
     hp_time cut_for = seat->cut_for = seat->word + node->timers.now - seat->answered_at;
     hp_commands_cut_off(seat, cut_for);

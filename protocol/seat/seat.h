@@ -9,7 +9,6 @@ struct hp_uplink {
     struct hp_node *node;
     struct hp_entry entry;
     struct hp_link *link;
-    struct hp_ticket *ticket;
     struct hp_seat *seat;
     hp_time parked_at;
     enum hp_medium medium;
@@ -26,7 +25,6 @@ struct hp_seat {
     struct hp_node *node;
     struct hp_entry entry;
     struct hp_uplink *uplink; /* NULL between links, and always in the root. */
-    struct hp_ticket *ticket; /* NULL in the root. */
     uint64_t epoch;
     uint64_t origin;   /* Its incarnation. */
     bool direct;       /* The uplink's other end is the origin. */
@@ -47,12 +45,13 @@ struct hp_seat {
 };
 
 /* seat.c */
-struct hp_seat *hp_seat_new(struct hp_node *node, uint64_t id, struct hp_ticket *ticket);
+struct hp_seat *hp_seat_new(struct hp_node *node, uint64_t id);
 struct hp_seat *hp_seat_new_root(struct hp_node *node);
 void hp_seat_free(struct hp_seat *seat); /* Stops its commands. */
 void hp_seat_beat(struct hp_seat *seat);
 void hp_seat_listen(struct hp_seat *seat); /* To its downlinks, half a beat later. */
 void hp_seat_retire(struct hp_seat *seat);
+bool hp_seat_is_root(const struct hp_seat *seat);
 bool hp_seat_login_is_valid(const struct hp_seat *seat, struct hp_error *error);
 
 /* A frame from the origin, for this seat if the path is empty and else for one below. */

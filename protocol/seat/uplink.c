@@ -25,7 +25,7 @@ static void take_seat(struct hp_uplink *uplink, struct hp_seat *seat, const Hp__
     if (seat->uplink && seat->uplink != uplink)
         park(seat->uplink);
     uplink->seat = seat;
-    uplink->ticket->used = true;
+    uplink->node->ticket.used = true;
     seat->uplink = uplink;
     seat->epoch = join->epoch;
     seat->direct = join->direct;
@@ -44,7 +44,7 @@ static void join_tree(struct hp_uplink *uplink, const Hp__Join *join)
     if ((uplink->seat && uplink->seat != seat) || (seat && join->epoch < seat->epoch))
         return;
     if (!seat && !join->resume)
-        seat = hp_seat_new(node, join->seat, uplink->ticket);
+        seat = hp_seat_new(node, join->seat);
     if (seat)
         take_seat(uplink, seat, join);
     welcome.clock = node->clock;
@@ -85,16 +85,15 @@ static void on_closed(void *owner, const struct hp_error *error)
     hp_uplink_free(uplink);
 }
 
-struct hp_link *hp_ticket_admit(struct hp_ticket *ticket, enum hp_medium medium)
+struct hp_link *hp_ticket_admit(struct hp_node *node, enum hp_medium medium)
 {
     static const struct hp_link_owner callbacks = { .received = on_frame, .closed = on_closed };
     struct hp_uplink *uplink = hp_alloc(sizeof *uplink);
 
-    uplink->node = ticket->node;
+    uplink->node = node;
     uplink->link = hp_link_new(&callbacks, uplink);
-    uplink->ticket = hp_ticket_hold(ticket);
     uplink->medium = medium;
-    hp_list_append(&ticket->node->uplinks, &uplink->entry, uplink);
+    hp_list_append(&node->uplinks, &uplink->entry, uplink);
     park(uplink);
     return uplink->link;
 }
@@ -118,6 +117,5 @@ void hp_uplink_free(struct hp_uplink *uplink)
         uplink->seat->uplink = NULL;
     hp_list_remove(&uplink->entry);
     hp_link_free(uplink->link);
-    hp_ticket_release(uplink->ticket);
     free(uplink);
 }

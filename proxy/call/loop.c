@@ -255,13 +255,13 @@ static void converse(struct hp_call *call)
     }
 }
 
-static void try_agent(struct hp_call *call, bool has_stdin, bool last_try)
+static void try_agent(struct hp_call *call, bool has_stdin, int tries)
 {
     struct hp_rendezvous rendezvous;
     struct hp_error error = { 0 };
 
     call->retry = call->done = call->heard = call->unsent = false;
-    call->fd = hp_own_agent_connect(call->line, &rendezvous, &error);
+    call->fd = hp_own_agent_connect(call->line, tries == 1, &rendezvous, &error);
     if (call->fd >= 0) {
         hp_log(HP_TOPIC(CALL, 2), "connected to this host's agent");
         call->agent = hp_call_link_new(call);
@@ -272,7 +272,7 @@ static void try_agent(struct hp_call *call, bool has_stdin, bool last_try)
     }
     if (call->retry && call->display.interrupted)
         hp_signals_die_of(call->display.interrupted);
-    if (call->retry && last_try)
+    if (call->retry && tries == MOST_AGENTS)
         hp_fail(&error, HP__CODE__LOCAL, "each agent here ends as soon as it has started");
     if (error.code != HP__CODE__NONE)
         hp_call_give_up(call, &error, HP__OUTCOME__NOT_STARTED);
@@ -347,6 +347,6 @@ int hp_call(const struct hp_command_line *line, const struct hp_listener *listen
                           ? hp_clock() + settings->timeout + time_to_stop(&call)
                           : HP_NEVER;
     for (int tries = 1; tries == 1 || (call.retry && tries <= MOST_AGENTS); tries++)
-        try_agent(&call, has_stdin, tries == MOST_AGENTS);
+        try_agent(&call, has_stdin, tries);
     return finish(&call);
 }

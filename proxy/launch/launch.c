@@ -191,6 +191,7 @@ static void describe_call(struct hp_command_line *line)
     hp_strings_free(&line->env);
     hp_place_pass_view(line);
     line->action = HP_TASK;
+    line->passes_limits = true;
     line->index_variable = HP_PLACE_VARIABLE;
 }
 

@@ -38,8 +38,9 @@ static struct hp_strings folders_of(const struct hp_settings *settings)
 
     if (home && *home == '/' && access(home, F_OK) == 0)
         hp_strings_take(&folders, hp_format("%s/.local/state/hproxy/traces", home));
-    if (hp_rendezvous_open(&rendezvous, settings->runtime_dir, settings->job, &(struct hp_error){ 0 }) == 0)
-        hp_strings_take(&folders, hp_format("%s/traces", rendezvous.folder));
+    hp_rendezvous_init(&rendezvous, settings->runtime_dir, settings->job);
+    if (hp_rendezvous_open(&rendezvous, &(struct hp_error){ 0 }) == 0)
+        hp_strings_take(&folders, hp_format("%s/traces", rendezvous.directory));
     return folders;
 }
 

@@ -135,7 +135,7 @@ static inline int set_up(void **state)
 
     (void)state;
     memset(&bench, 0, sizeof bench);
-    bench.node = hp_node_new(&io, "here", 1, &base, 0);
+    bench.node = hp_node_new(&io, "here", 1, "socket", 0);
     return 0;
 }
 

@@ -20,7 +20,7 @@ static void put(const char *name, const char *text)
     free(path);
 }
 
-static const struct hp_rendezvous no_agent = { .folder = "/nowhere" };
+static const struct hp_rendezvous no_agent = { .directory = "/nowhere" };
 
 TEST(an_edit_is_noticed_in_a_file_that_is_included_by_any_name)
 {
@@ -37,10 +37,10 @@ TEST(an_edit_is_noticed_in_a_file_that_is_included_by_any_name)
     for (size_t i = 0; i < HP_COUNT(configurations); i++) {
         put(".ssh/config", configurations[i]);
         put("site/n1.conf", "HostName old");
-        uint64_t before = hp_ssh_stamp(&line, &no_agent);
-        assert_int_equal(hp_ssh_stamp(&line, &no_agent), before);
+        uint64_t before = hp_ssh_stamp(&line, &no_agent).hash;
+        assert_int_equal(hp_ssh_stamp(&line, &no_agent).hash, before);
         put("site/n1.conf", "HostName new");
-        assert_int_not_equal(hp_ssh_stamp(&line, &no_agent), before);
+        assert_int_not_equal(hp_ssh_stamp(&line, &no_agent).hash, before);
     }
     remove_tree(home);
 }

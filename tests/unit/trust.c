@@ -11,9 +11,9 @@ enum { MOST_LEGS = 16 };
 /* Logs in to the node, and gives it a seat. */
 static struct peer *become_parent(void)
 {
-    struct peer *parent =
-        peer_new(hp_ticket_admit(hp_ticket_issue(bench.node, secret, &base, LIFETIME), HP_PLAIN_TCP));
-
+    hp_ticket_issue(bench.node, secret);
+    hp_ticket_validate(bench.node, &base, LIFETIME);
+    struct peer *parent = peer_new(hp_ticket_admit(bench.node, HP_PLAIN_TCP));
     say(parent, 0, 0, HP_MESSAGE(JOIN, join, &(Hp__Join)HP__JOIN__INIT));
     return parent;
 }

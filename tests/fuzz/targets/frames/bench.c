@@ -143,6 +143,14 @@ static bool end_probe(void *item)
     return bench.obliging;
 }
 
+static void *check(void *context, struct hp_name *name, const Hp__Check *order)
+{
+    (void)context;
+    (void)name;
+    (void)order;
+    return NULL;
+}
+
 static void *log_in(void *context, struct hp_downlink *downlink, const Hp__Login *login,
                     struct hp_error *error)
 {
@@ -196,6 +204,7 @@ void bench_open(void)
         .log_in = log_in,
         .open_channel = open_channel,
         .log_out = log_out,
+        .check = check,
         .spawn = spawn,
         .wake = ignore,
         .control = control,
@@ -204,7 +213,7 @@ void bench_open(void)
 
     memset(&bench, 0, sizeof bench);
     bench.obliging = true;
-    bench.node = hp_node_new(&io, "here", 1, &base, 0);
+    bench.node = hp_node_new(&io, "here", 1, "socket", 0);
 }
 
 void bench_close(void)
@@ -267,10 +276,11 @@ void bench_add_client(const Hp__Request *request)
 
 void bench_add_parent(bool over_ssh)
 {
-    struct hp_ticket *ticket = hp_ticket_issue(bench.node, secret, &base, 60 * HP_SECOND);
     Hp__Join join = HP__JOIN__INIT;
 
+    hp_ticket_issue(bench.node, secret);
+    hp_ticket_validate(bench.node, &base, 60 * HP_SECOND);
     join.seat = 1;
-    reply(peer_new(hp_ticket_admit(ticket, over_ssh ? HP_SSH_CHANNEL : HP_PLAIN_TCP)), 0,
+    reply(peer_new(hp_ticket_admit(bench.node, over_ssh ? HP_SSH_CHANNEL : HP_PLAIN_TCP)), 0,
           HP_MESSAGE(JOIN, join, &join), NULL);
 }
