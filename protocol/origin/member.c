@@ -138,11 +138,19 @@ static void close_old_sessions(struct hp_member *member)
             hp_leg_drop(leg);
 }
 
+static bool may_get_more_commands(struct hp_member *member)
+{
+    bool origin_is_done = member->origin->node->retired && member->origin->calls.count == 0;
+
+    return !hp_member_is_draining(member) && !origin_is_done &&
+           !hp_timer_reached(&member->timer, member->used_at + member->caller->settings.idle_timeout);
+}
+
 /* The end of a login's session may take the user's Kerberos ticket or a command's shared memory with it. */
 static bool holds_needed_session(const struct hp_leg *leg)
 {
-    return leg == leg->member->own_session && !leg->member->dismissed &&
-           (leg->member->runs.count > 0 || !leg->holder->retired);
+    return leg == leg->member->own_session &&
+           (leg->member->runs.count > 0 || (!leg->holder->retired && may_get_more_commands(leg->member)));
 }
 
 /* A relay that we let go would tell its children that the tree is gone. */
@@ -167,11 +175,7 @@ static bool is_wanted(struct hp_member *member)
 {
     if (member->runs.count > 0 || has_children(member))
         return true;
-    if (!member->origin->node->forced && awaits_stop(member))
-        return true;
-    bool origin_is_done = member->origin->node->retired && member->origin->calls.count == 0;
-    return !hp_member_is_draining(member) && !origin_is_done &&
-           !hp_timer_reached(&member->timer, member->used_at + member->caller->settings.idle_timeout);
+    return (!member->origin->node->forced && awaits_stop(member)) || may_get_more_commands(member);
 }
 
 static void dismiss(struct hp_member *member)
@@ -208,6 +212,9 @@ static void advance(void *item)
     struct hp_member *member = item;
 
     judge(member);
+    if (member->own_session && !hp_is_root(member->own_session->holder) &&
+        !holds_needed_session(member->own_session))
+        hp_timer_soon(&member->own_session->holder->timer); /* It may have stayed only for us. */
     if (member->gone.code == HP__CODE__NONE && !member->dismissed && !is_wanted(member))
         dismiss(member);
     if (member->dismissed &&

@@ -1,4 +1,5 @@
 /* An agent's process: the real node, in a loop that can be frozen or killed. */
+#include <stdlib.h>
 #include <time.h>
 
 #include "tests/sim/network.h"
@@ -79,9 +80,8 @@ static void on_retired(void *context)
     narrate("%s: agent %u retires", agent->host->name, agent->pid);
 }
 
-static struct agent *agent_new(struct host *host)
+struct agent *agent_new(struct host *host, bool is_logins)
 {
-    static Hp__Base base = HP__BASE__INIT;
     static uint32_t last_pid;
     struct agent *agent = hp_alloc(sizeof *agent);
     const struct hp_io io = {
@@ -95,6 +95,8 @@ static struct agent *agent_new(struct host *host)
         .log_in = ssh_log_in,
         .open_channel = ssh_open_channel,
         .log_out = ssh_log_out,
+        .check = ssh_check,
+        .cancel_check = ssh_cancel_check,
         .spawn = process_spawn,
         .wake = process_wake,
         .control = process_control,
@@ -104,18 +106,22 @@ static struct agent *agent_new(struct host *host)
     agent->host = host;
     agent->pid = ++last_pid;
     agent->tick = timer_for(on_tick, agent);
-    agent->node = hp_node_new(&io, host->name, agent->pid, &base, clock_of(agent));
+    agent->is_logins = is_logins;
+    char *socket = hp_format("%u", agent->pid);
+    agent->node = hp_node_new(&io, host->name, agent->pid, socket, clock_of(agent));
+    free(socket);
     hp_timer_soon(&agent->tick);
     hp_list_append(&host->agents, &agent->entry, agent);
     world.agents_alive++;
     return agent;
 }
 
-struct agent *agent_on(struct host *host)
+struct agent *origin_on(struct host *host)
 {
-    struct agent *latest = hp_entry_item(host->agents.last);
-
-    return latest && !hp_node_is_retired(latest->node) ? latest : agent_new(host);
+    HP_EACH (struct agent, agent, &host->agents, entry)
+        if (!agent->is_logins && !hp_node_is_retired(agent->node))
+            return agent;
+    return agent_new(host, false);
 }
 
 struct agent *agent_with_pid(const struct host *host, uint32_t pid)

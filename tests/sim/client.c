@@ -179,8 +179,9 @@ static void on_closed(void *owner, const struct hp_error *error)
     }
 }
 
-static void serve(struct hp_node *node, struct hp_link *link, const struct call *call)
+static void serve(struct socket *socket, struct call *call)
 {
+    struct hp_node *node = socket->task.agent->node;
     const struct plan *plan = &call->plan;
     struct hp_strings hosts = { 0 }, settings = { 0 };
     Hp__Request request = HP__REQUEST__INIT;
@@ -203,7 +204,14 @@ static void serve(struct hp_node *node, struct hp_link *link, const struct call 
     request.force = plan->force;
     request.parent_seat = call->parent_seat;
     request.parent_command = call->parent_command;
-    hp_node_serve(node, link, &request);
+    if (hp_node_takes(node, &request)) {
+        call->served = socket->flowing = true;
+        socket_carry(socket, hp_link_new(NULL, NULL));
+        hp_node_serve(node, socket->link, &request);
+    } else {
+        call->parent_agent = 0;
+        socket_close(socket);
+    }
     free(request.command);
     hp_strings_free(&hosts);
     hp_strings_free(&settings);
@@ -211,27 +219,33 @@ static void serve(struct hp_node *node, struct hp_link *link, const struct call 
 
 Hp__Code client_accept(struct connection *connection)
 {
-    socket_give(&connection->far, agent_on(connection->far.host));
+    socket_give(&connection->far, origin_on(connection->far.host));
+    return HP__CODE__NONE;
+}
+
+static struct call *call_of(const struct connection *connection)
+{
+    return hp_index_find(&call_index, *(const uint64_t *)connection->state);
+}
+
+static Hp__Code accept_call(struct connection *connection)
+{
+    struct agent *parent = agent_with_pid(connection->far.host, call_of(connection)->parent_agent);
+
+    if (!parent)
+        return client_accept(connection);
+    socket_give(&connection->far, parent);
     return HP__CODE__NONE;
 }
 
 static void greeted(struct socket *socket)
 {
-    struct call *call = hp_index_find(&call_index, *(const uint64_t *)socket->connection->state);
-    struct hp_node *node = socket->task.agent->node;
-
-    if (hp_node_is_retired(node)) {
-        socket_close(socket);
-        return;
-    }
-    call->served = socket->flowing = true;
-    socket_carry(socket, hp_link_new(NULL, NULL));
-    serve(node, socket->link, call);
+    serve(socket, call_of(socket->connection));
 }
 
 static void connect_to_agent(struct call *call)
 {
-    static const struct service service = { .accept = client_accept, .greeted = greeted };
+    static const struct service service = { .accept = accept_call, .greeted = greeted };
     static const struct hp_link_owner callbacks = { .received = on_frame, .closed = on_closed };
     const struct plan *plan = &call->plan;
     uint64_t *id = hp_alloc(sizeof *id);

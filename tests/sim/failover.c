@@ -25,7 +25,7 @@ static void inspect(void *item)
 {
     (void)item;
     for (size_t i = 1; i < world.host_count; i++)
-        if (!is_dialled_by_rdma(agent_on(&world.hosts[i])))
+        if (!is_dialled_by_rdma(HP_FIRST(&world.hosts[i].agents)))
             violation("%s is not on RDMA", world.hosts[i].name);
 }
 
@@ -39,7 +39,7 @@ void failover_plan(void)
     });
     const hp_time inspected_at[] = { FAULT_AT, fault->at + fault->length + MOVES_BACK_WITHIN };
 
-    world.busy_percent = 0;
+    world.busy_percent = world.changed_percent = 0;
     for (size_t i = 0; i < world.host_count; i++)
         world.hosts[i].has_rdma = true;
     for (size_t i = 0; i < HP_COUNT(inspections); i++) {

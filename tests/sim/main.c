@@ -15,6 +15,8 @@ enum { LONGEST_RUN_SECONDS = 600 };
 static const char usage[] =
     "usage: simulate [-v] [--seed FIRST] [--count SCHEDULES] [--hosts N]\n"
     "       simulate --scale HOSTS\n"
+    "       simulate --renewals HOSTS\n"
+    "--renewals makes calls while every login is renewed twice.\n"
     "--scale runs one command everywhere, with no faults, and prints the origin's CPU time.\n";
 
 /* Each schedule has a process of its own, so that a crash, a hang or a leak is laid to its seed. */
@@ -61,12 +63,13 @@ static int play_all(uint64_t first, uint64_t count, size_t hosts)
 
 int main(int argc, char **argv)
 {
-    enum { SEED, COUNT, HOSTS, SCALE, NUMBERS };
+    enum { SEED, COUNT, HOSTS, SCALE, RENEWALS, NUMBERS };
     static const struct option options[NUMBERS + 1] = {
         { "seed", required_argument, NULL, SEED },
         { "count", required_argument, NULL, COUNT },
         { "hosts", required_argument, NULL, HOSTS },
         { "scale", required_argument, NULL, SCALE },
+        { "renewals", required_argument, NULL, RENEWALS },
     };
     uint64_t numbers[NUMBERS] = { [SEED] = 1, [COUNT] = 1 };
     bool understood = true;
@@ -84,8 +87,11 @@ int main(int argc, char **argv)
     }
     setvbuf(stdout, NULL, _IOLBF, 0);
     content_init();
-    if (numbers[SCALE] == 0)
+    if (numbers[SCALE] > 0)
+        schedule_play_without_faults(numbers[SCALE]);
+    else if (numbers[RENEWALS] > 0)
+        renewal_play(numbers[RENEWALS]);
+    else
         return play_all(numbers[SEED], numbers[COUNT], numbers[HOSTS]);
-    schedule_play_without_faults(numbers[SCALE]);
     return EXIT_SUCCESS;
 }

@@ -59,3 +59,5 @@ extern const struct service ssh_service;
 void *ssh_log_in(void *context, struct hp_downlink *downlink, const Hp__Login *login, struct hp_error *error);
 void ssh_open_channel(void *session, struct hp_link *link);
 void ssh_log_out(void *session);
+void *ssh_check(void *context, struct hp_name *name, const Hp__Check *order);
+void ssh_cancel_check(void *item);

@@ -139,7 +139,8 @@ static struct call *nest(struct trial *parent, const Hp__Job *job)
     call->parent = parent;
     call->parent_seat =
         strtoull(hp_variable(job->environment, job->n_environment, "HPROXY_PARENT"), &rest, 16);
-    call->parent_command = strtoull(rest + 1, NULL, 16);
+    call->parent_command = strtoull(rest + 1, &rest, 16);
+    call->parent_agent = (uint32_t)strtoul(rest + 1, NULL, 10);
     return call;
 }
 

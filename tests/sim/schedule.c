@@ -21,7 +21,7 @@ void schedule_build_hosts(size_t count)
     world.host_count = count;
     world.hosts = hp_alloc(count * sizeof *world.hosts);
     world.isolated_after = 300 * HP_SECOND;
-    world.login_lifetime = HP_SECOND * 12 * 3600;
+    world.login_lifetime = 300 * HP_SECOND;
     for (size_t i = 0; i < count; i++) {
         struct host *host = &world.hosts[i];
         host->index = i;
@@ -69,6 +69,7 @@ static void vary_order_of_transports(void)
 static void vary_settings(void)
 {
     world.busy_percent = one_in(3) ? 30 : 0;
+    world.changed_percent = one_in(3) ? 20 : 0;
     world.only_first_logs_in = one_in(5);
     world.splits_reads = one_in(2);
     narrate("%zu hosts; only the first logs in: %d", world.host_count, world.only_first_logs_in);

@@ -28,3 +28,6 @@ void failover_judge(void);
 /* outage.c */
 void outage_plan(void);
 void outage_judge(void);
+
+/* renewal.c */
+void renewal_play(size_t hosts);

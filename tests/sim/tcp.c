@@ -24,14 +24,13 @@ void tcp_shake_hands(struct socket *socket, uint64_t ticket_id, const char *addr
 {
     const struct connection *connection = socket->connection;
     struct hp_node *node = socket->task.agent->node;
-    struct hp_ticket *ticket = hp_ticket_find(node, ticket_id);
 
     socket->flowing = true;
     if (socket == &connection->near) {
         hp_link_opened(socket->link, hp_node_now(node), address);
-    } else if (ticket) {
+    } else if (hp_ticket_contact(node).ticket == ticket_id) {
         socket_greet(socket);
-        socket_carry(socket, hp_ticket_admit(ticket, medium_of(connection)));
+        socket_carry(socket, hp_ticket_admit(node, medium_of(connection)));
     } else {
         socket_close(socket);
     }

@@ -50,6 +50,7 @@ struct call {
     struct trial *trials;
     struct trial *parent;
     uint64_t parent_seat, parent_command;
+    uint32_t parent_agent;  /* Its pid, until it has turned the call down. */
     struct fault *as_fault; /* Of a `down`. */
 
     struct hp_link *link;

@@ -13,7 +13,7 @@ struct host {
     hp_time clock_offset;
     enum firewall firewall;
     bool shares_home, has_rdma;
-    struct hp_list agents; /* Those alive. All but the last have retired. */
+    struct hp_list agents; /* Those alive. */
 };
 
 struct agent {
@@ -21,6 +21,7 @@ struct agent {
     struct hp_entry entry;
     struct hp_node *node; /* NULL once it has ended. */
     uint32_t pid;
+    bool is_logins; /* A login has started it, and not a caller on its host. */
     struct hp_timer tick;
     hp_time frozen_until;
     bool is_ending; /* Its sockets are being closed, and its watchdog then speaks. */
@@ -41,12 +42,13 @@ struct world {
     bool verbose;
 
     struct host *hosts;
-    size_t host_count, agents_alive;
+    size_t host_count, agents_alive, logins;
     struct hp_strings settings; /* Of every call. */
     hp_time lost_after;         /* 0 if it is not set. */
     hp_time isolated_after, login_lifetime;
-    unsigned busy_percent;   /* Of logins that sshd drops. */
-    bool only_first_logs_in; /* The other hosts have no credentials. */
+    unsigned changed_percent; /* Of checks and renewals that find a change. */
+    unsigned busy_percent;    /* Of logins that sshd drops. */
+    bool only_first_logs_in;  /* The other hosts have no credentials. */
     bool splits_reads;
     hp_time latency; /* Between any two hosts; 0 leaves it to chance. */
 
@@ -70,7 +72,8 @@ HP_PRINTF(1) void narrate(const char *format, ...);
 HP_PRINTF(1) _Noreturn void violation(const char *format, ...);
 
 /* agent.c */
-struct agent *agent_on(struct host *host); /* The one that takes new work, started if need be. */
+struct agent *agent_new(struct host *host, bool is_logins);
+struct agent *origin_on(struct host *host); /* The one that callers find there, started if need be. */
 struct agent *agent_with_pid(const struct host *host, uint32_t pid);
 void agent_retire(struct agent *agent, bool force);
 void agent_end(struct agent *agent);

@@ -25,7 +25,6 @@ static struct {
 } bench;
 
 static uint8_t secret[HP_SECRET_SIZE];
-static Hp__Base base = HP__BASE__INIT;
 
 #define HEARD(peer, KIND) ((peer)->latest[HP__MESSAGE__BODY_##KIND])
 #define COUNT_OF(peer, KIND) ((peer)->counts[HP__MESSAGE__BODY_##KIND])

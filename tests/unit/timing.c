@@ -157,7 +157,7 @@ TEST(a_copy_goes_on_when_an_acknowledgement_overtakes_the_fetched_bytes)
     assert_int_equal(HEARD(client, FETCH)->fetch->to, request.archive_size);
 }
 
-TEST(a_failed_renewal_leaves_the_old_login_in_use)
+TEST(a_renewal_that_fails_leaves_the_old_login_in_use_unless_it_is_refused)
 {
     static const Hp__Code causes[] = { HP__CODE__CONNECT, HP__CODE__DENIED, HP__CODE__NO_AGENT };
     Hp__Request request = request_for(HP__REQUEST__KIND__RUN, (char *[]){ "child" });
@@ -172,8 +172,9 @@ TEST(a_failed_renewal_leaves_the_old_login_in_use)
         assert_int_equal(bench.login_count, 2);
         end_latest_login(causes[i]);
         ask_for(&request);
-        if (COUNT_OF(child, START) != 2 || bench.login_count > 2)
-            fail_msg("cause %d: the login was not used, or was renewed again at once", causes[i]);
+        bool is_refused = causes[i] == HP__CODE__DENIED;
+        assert_int_equal(COUNT_OF(child, START), is_refused ? 1 : 2);
+        assert_int_equal(bench.login_count, is_refused ? 3 : 2);
         tear_down(state);
         set_up(state);
     }
@@ -231,7 +232,7 @@ int main(void)
         ON_A_BENCH(a_missed_goodbye_is_said_again),
         ON_A_BENCH(a_missed_query_is_sent_again),
         ON_A_BENCH(a_copy_goes_on_when_an_acknowledgement_overtakes_the_fetched_bytes),
-        ON_A_BENCH(a_failed_renewal_leaves_the_old_login_in_use),
+        ON_A_BENCH(a_renewal_that_fails_leaves_the_old_login_in_use_unless_it_is_refused),
         ON_A_BENCH(a_refused_login_is_not_repeated_while_sshd_holds_it_against_us),
         ON_A_BENCH(a_session_that_has_lasted_is_replaced_at_once_however_often),
         ON_A_BENCH(a_launchers_call_that_follows_a_finished_one_is_of_the_same_launch),

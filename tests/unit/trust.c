@@ -12,7 +12,7 @@ enum { MOST_LEGS = 16 };
 static struct peer *become_parent(void)
 {
     hp_ticket_issue(bench.node, secret);
-    hp_ticket_validate(bench.node, &base, LIFETIME);
+    hp_ticket_validate(bench.node, &(Hp__Base)HP__BASE__INIT, LIFETIME);
     struct peer *parent = peer_new(hp_ticket_admit(bench.node, HP_PLAIN_TCP));
     say(parent, 0, 0, HP_MESSAGE(JOIN, join, &(Hp__Join)HP__JOIN__INIT));
     return parent;
