@@ -3,6 +3,7 @@ add_executable(simulate ${simulator_sources})
 target_link_libraries(simulate PRIVATE protocol PkgConfig::PROTOBUF_C)
 add_test(NAME simulate COMMAND simulate --count 400)
 add_test(NAME simulate-large COMMAND simulate --hosts 1000)
+add_test(NAME simulate-renewals COMMAND simulate --renewals 500)
 
 list(FILTER simulator_sources EXCLUDE REGEX "/(main|process)\\.c$")
 add_executable(simulate-barrier sim/barrier/main.c ${simulator_sources})

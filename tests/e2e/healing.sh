@@ -14,9 +14,10 @@ begin_work_below_a_relay() {
 
 all_but() { seq -f n%g 13 | grep -vx "$1"; }
 
+# An agent retires with its session, which a relay may have held.
 expect_routed_around() {
     expect_echo_flows echo
-    wait_until tree_has "all(.hosts[]; .host == \"$1\" or .state == \"up\" and .parent != \"$1\")"
+    wait_until tree_has "all(.hosts[]; .host == \"$1\" or (.state | IN(\"up\", \"retired\")) and .parent != \"$1\")"
 }
 
 bed lab 13

@@ -64,9 +64,6 @@ test_every_launcher_runs_in_a_slurm_job_without_ssh() {
     wait_until nothing_is_left
 }
 
-# calls_renew_the_login SESSIONS-BEFORE
-calls_renew_the_login() { hproxy n3 true && (($(pgrep -cx hproxy-session) > $1)); }
-
 use_the_step() {
     local agent
     umask 027
@@ -89,18 +86,39 @@ use_the_step() {
 
     export HPROXY_LOGIN_LIFETIME=2
     agent=$(agent_on n3)
-    wait_until calls_renew_the_login "$(pgrep -cx hproxy-session)"
-    expect_equal 'the agent after a renewal' "$agent" "$(agent_on n3)"
+    hproxy n3 sleep 3
+    expect_equal 'the agent after login-lifetime' "$agent" "$(agent_on n3)"
     expect_equal 'steps at the end' 1 "$(steps)"
     expect_failure 'login.*refused.*not a node of this Slurm job' hproxy login true
 }
 
-test_one_step_serves_nested_calls_new_agents_and_renewals() {
+test_one_step_serves_nested_calls_and_new_agents_for_the_whole_job() {
     slurm_without_ssh
     submit job use_the_step
     expect_success job
     wait_until nothing_is_left
 }
+
+change_between_calls() {
+    local show='echo $(ulimit -Ss) $(umask) ${CUDA_VISIBLE_DEVICES-none}' host
+    echo data >file
+    CUDA_VISIBLE_DEVICES=3 hproxy copy @job file /tmp/file
+    CUDA_VISIBLE_DEVICES=3 expect_output 3 hproxy n1 'echo $CUDA_VISIBLE_DEVICES'
+    ulimit -Ss unlimited
+    umask 007
+    for host in n1 n2; do expect_output 'unlimited 0007 none' hproxy "$host" "$show"; done
+    expect_output "$(printf 'unlimited 0007 none\n%.0s' 1 2 3)" \
+        mpiexec.mpich -bootstrap ssh -bootstrap-exec "$(command -v hproxy)" -n 3 sh -c "$show"
+}
+
+test_each_call_in_a_job_has_its_own_limits_umask_and_devices() {
+    start-slurm
+    [[ $1 == by-ssh ]] || for node in n{1..3}; do stop-sshd "$node"; done
+    [[ $1 == by-step ]] || export HPROXY_BOOTSTRAP=ssh
+    submit job change_between_calls
+    expect_success job
+}
+variants test_each_call_in_a_job_has_its_own_limits_umask_and_devices by-step by-ssh
 
 linger() {
     lines "$(agent_on n1)" "$(agent_on n2)" "$(agent_on n3)" >agents

@@ -53,7 +53,7 @@ test_tree_spawn_works_where_nodes_cannot_ssh_to_each_other() {
     isolate_sshd n{1..5}
     export I_MPI_HYDRA_BRANCH_COUNT=2 OMPI_MCA_routed_radix=2 PRTE_MCA_routed_radix=2
     expect_job_runs "$1" 5
-    for node in n{1..5}; do nested=$((nested + $(tree_on "$node" '.hosts | length'))); done
+    for node in n{1..5}; do nested=$((nested + $(hproxy "$node" hproxy status --json | jq '.hosts | length'))); done
     ((nested > 0)) || fail 'the launcher made no call from a node'
     expect_job_runs "$1" 5
 }

@@ -280,13 +280,14 @@ test_a_login_that_sshd_drops_is_tried_again() {
 
 test_a_program_replaced_from_another_host_is_noticed_at_the_next_login() {
     local agent
+    export HPROXY_LOGIN_LIFETIME=2
     hproxy up n1
     agent=$(host_field n1 pid)
     # As over NFS, the path leads to another file, and this kernel has seen no deletion.
     cp /usr/local/bin/hproxy-agent .
     on n1 mount --bind "$scratch/hproxy-agent" /usr/local/bin/hproxy-agent
-    expect_agent_runs -l alice n1
     wait_until gone "$agent"
+    expect_agent_runs n1
 }
 
 bed lab 1 180

@@ -10,7 +10,7 @@ test_descriptors_are_closed_and_descendants_ended_without_new_calls() {
     # Agents are born of this call, and inherit its kernel. Were descriptor 9 theirs too, cat would never end.
     expect_output '0 1 2' bash -c 'without new-calls hproxy n1 "ls /proc/\$\$/fd; true" 9>&1 | cat | xargs'
     mkdir bin
-    lines '#!/bin/sh' "exec setpriv --no-new-privs $(command -v hproxy) \"\$@\"" >bin/hproxy # As that call was.
+    lines '#!/bin/sh' "exec $(command -v without) new-calls $(command -v hproxy) \"\$@\"" >bin/hproxy # As that call was.
     chmod +x bin/hproxy
     PATH=$PWD/bin:$PATH
     expect_output 2 hproxy n1 "awk '/^Seccomp:/ { print \$2 }' /proc/self/status"

@@ -289,7 +289,8 @@ test_no_rank_starts_unless_every_host_can_start_its_own() {
 }
 
 test_a_dry_run_needs_no_home_on_the_hosts() {
-    settle n1
+    as-root install -m 644 ~/.ssh/authorized_keys /etc/keys
+    start-sshd n1 -o AuthorizedKeysFile=/etc/keys
     on n1 mount -t tmpfs tmpfs /home
     capture hproxy launch --hosts n1 --dry-run
     expect_status 0

@@ -31,7 +31,7 @@ end_sleepers() {
     done
 }
 
-has_sockets() { [[ $(on "$1" find /tmp -type s | wc -l) == 2 ]]; }
+has_socket() { [[ -n $(as-root find /tmp -type s) ]]; }
 
 bed lab 2
 
@@ -45,14 +45,18 @@ test_a_full_disk_does_not_trouble_running_agents() {
     expect_echo_whole other
 }
 
-test_a_full_disk_where_an_agent_would_start_leaves_the_call_to_ssh() {
-    fill_disk "$1" /tmp
+test_a_target_needs_no_disk() {
+    fill_disk n1 /tmp
+    expect_agent_runs n1
+}
+
+test_a_full_disk_on_the_calling_host_leaves_the_call_to_ssh() {
+    fill_disk login /tmp
     capture hproxy -v n1 hostname
     expect_status 0
     expect_stdout n1
     expect_stderr_match 'handing over to ssh: .*No space left'
 }
-variants test_a_full_disk_where_an_agent_would_start_leaves_the_call_to_ssh login n1
 
 test_a_full_home_directory_is_no_obstacle() {
     mkdir -p ~/.local
@@ -61,13 +65,13 @@ test_a_full_home_directory_is_no_obstacle() {
     expect_agent_runs n1
 }
 
-test_agents_put_their_sockets_back_in_a_cleaned_tmp() {
+test_an_origin_puts_its_socket_back_in_a_cleaned_tmp() {
     local node agents
     begin_echo other n1
     agents=$(tree '.pid, .hosts[].pid')
     for node in login n1; do on $node find /tmp -mindepth 1 -delete; done
-    for node in login n1; do wait_until has_sockets $node; done
-    expect_agent_runs -l alice n1
+    wait_until has_socket
+    expect_agent_runs n1
     expect_equal agents "$agents" "$(tree '.pid, .hosts[].pid')"
     expect_echo_whole other
 }

@@ -131,8 +131,7 @@ test_agent_forwarding_works_when_asked_for() {
 
 test_agent_forwarding_in_the_configuration_does_not_divert_a_launcher() {
     ssh_config 'ForwardAgent yes'
-    ssh-agent mpi-job mpich4 hproxy n1 1 true
-    ssh-agent mpi-job mpich4 hproxy n1 1 true
+    ssh-agent sh -ec 'for _ in 1 2; do mpi-job mpich4 hproxy n1 1 true; done'
     expect_equal logins 1 "$(logins n1)"
 }
 

@@ -73,23 +73,12 @@ test_an_agent_named_by_an_address_listens_and_dials_there() {
     [[ -n $(ss -Htn state established src "$parent" dst "$child") ]]
 }
 
-test_a_call_moves_a_link_to_its_own_transport() {
+test_each_call_rides_on_its_own_transport() {
     settle n1
-    hproxy --transport=ssh n1 true
-    host_has n1 transport ssh
-    hproxy --transport=tcp n1 true
-    host_has n1 transport tcp
-    hproxy --transport=' SSH, tcp' n1 true
-    wait_until host_has n1 transport ssh
-}
-
-test_a_link_stays_on_what_all_of_its_calls_allow() {
-    hproxy --transport=ssh n1 "touch $scratch/started; sleep 60" &
+    hproxy --transport=' SSH' n1 "touch $scratch/started; sleep 60" &
     wait_until test -e started
-    capture hproxy -v n1 'sleep 0.2'
-    expect_status 0
-    not grep 'over tcp' err
-    host_has n1 transport ssh
+    hproxy n1 true
+    wait_until tree_has '[.hosts[] | "\(.transport) \(.commands)"] | sort == ["ssh 1", "tcp 0"]'
 }
 
 test_a_wrong_list_is_refused() {

@@ -71,8 +71,8 @@ test_nested_calls_carry_streams_and_status() {
 
 test_a_nested_call_can_reach_its_own_host_and_the_origin() {
     expect_output n1 hproxy n1 hproxy n1 hostname
-    expect_output login hproxy n1 hproxy login hostname
     expect_equal agents 2 "$(pgrep -cx hproxy-agent)"
+    expect_output login hproxy n1 hproxy login hostname
 }
 
 test_a_nested_call_that_cannot_log_in_is_introduced() {
@@ -81,14 +81,14 @@ test_a_nested_call_that_cannot_log_in_is_introduced() {
     expect_equal 'logins to n3' login "$(logins_from n3)"
 }
 
-test_origins_that_race_for_a_host_share_its_one_agent() {
+test_origins_that_race_for_a_host_get_an_agent_each() {
     local node calls=()
     for node in login n1 n2; do
         on $node as-user alice hproxy n3 true &
         calls+=($!)
     done
     for call in "${calls[@]}"; do wait "$call"; done
-    expect_equal 'agents on n3' "$(host_field n3 pid)" "$(pids n3 hproxy-agent)"
+    expect_equal 'agents on n3' 3 "$(pids n3 hproxy-agent | wc -l)"
 }
 
 bed local

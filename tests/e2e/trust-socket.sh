@@ -4,8 +4,7 @@
 
 readonly alices=/tmp/hproxy-61001 bobs=/tmp/hproxy-61002
 
-# The socket at which callers look for an agent. Those with a suffix lead to one particular agent.
-socket_in() { as-root find "$1" -type s ! -name '*.*' -printf %f; }
+socket_in() { as-root find "$1" -type s -printf %f; }
 
 bed lab 0
 
@@ -22,8 +21,7 @@ test_a_folder_that_is_not_private_is_not_used() {
     open) mkdir -m 777 $alices ;;
     link) mkdir -m 700 target && as-user bob ln -s "$scratch/target" $alices ;;
     esac
-    expect_failure $alices hproxy run login touch "$scratch/ran"
-    not test -e ran
+    expect_agent_runs login
     expect_equal 'files made there' '' "$(as-root ls -A $alices/)"
 }
 variants test_a_folder_that_is_not_private_is_not_used anothers open link
@@ -76,6 +74,17 @@ test_junk_costs_only_its_own_connection() {
 }
 
 bed lab 1
+
+test_another_user_gets_nothing_from_an_agents_abstract_socket() {
+    local socket
+    hproxy n1 true
+    socket=$(hproxy n1 printenv HPROXY_PARENT | cut -d . -f 3)
+    capture on n1 as-user alice timeout 0.5 socat -u "ABSTRACT-CONNECT:$socket" -
+    expect_status 124
+    capture on n1 as-user bob timeout 10 socat -u "ABSTRACT-CONNECT:$socket" -
+    expect_status 0 # It was hung up on at once, where alice is waited for.
+    expect_stdout ''
+}
 
 test_two_users_have_agents_of_their_own() {
     expect_output alice hproxy n1 id -un

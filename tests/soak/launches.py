@@ -1,4 +1,4 @@
-"""Launches in bursts: none may fail or run twice, and agents that live on must not grow."""
+"""Launches in bursts, across renewals: none may fail or run twice, and agents must not grow or multiply."""
 import os
 import random
 import signal
@@ -11,6 +11,7 @@ BURST = 256
 ALIASES = 32  # Each needs a login of its own, and sshd drops those beyond 10 at once.
 SPARED = HOSTS[0]
 count, rng = argument(1, 100_000), random.Random(argument(2, 1))
+os.environ["HPROXY_LOGIN_LIFETIME"] = "20"
 
 
 def burst(first, stampede):
@@ -50,7 +51,11 @@ def stop_some_agents(origin_too):
 
 def footprint(pid):
     pages = int(Path(f"/proc/{pid}/statm").read_text().split()[1])
-    return len(os.listdir(f"/proc/{pid}/fd")), pages * os.sysconf("SC_PAGESIZE") // 1024
+    return {"descriptors": len(os.listdir(f"/proc/{pid}/fd")), "kB resident": pages * os.sysconf("SC_PAGESIZE") // 1024}
+
+
+def census():
+    return {f"{name}s": len(sh("pgrep", "-x", f"hproxy-{name}", check=False).split()) for name in ("agent", "session")}
 
 
 bursts, stops, samples, began = -(-count // BURST), 0, {}, time.monotonic()
@@ -60,6 +65,7 @@ for index in range(bursts):
     if lasting and index % 16 != 0:
         for name, pid in ("origin", status()["pid"]), (SPARED, tree()[SPARED]["pid"]):
             samples.setdefault(name, []).append(footprint(pid))
+        samples.setdefault("the cluster", []).append(census())
     if rng.random() < 1 / 3:
         stop_some_agents(origin_too=not lasting)
         stops += 1
@@ -67,10 +73,13 @@ for index in range(bursts):
 drops = sh("grep", "-c", "MaxStartups", f"/run/lab/sshd/{HOSTS[-1]}.log", check=False).strip()
 print(f"{count} launches in {time.monotonic() - began:.0f} s, none failed or ran twice; agents were stopped {stops} times, "
       f"and sshd logged MaxStartups {drops} times")
+renewals = int(sh("grep", "-c", "^Accepted", f"/run/lab/sshd/{SPARED}.log"))
+print(f"{SPARED} was logged in to {renewals} times")
 for name, series in samples.items():
     half = len(series) // 2
-    for what, column, slack in ("descriptors", 0, 8), ("kB resident", 1, 1024):
-        early, late = (max(sample[column] for sample in part) for part in (series[:half], series[half:]))
+    for what in series[0]:
+        slack = 1024 if what == "kB resident" else 8
+        early, late = (max(sample[what] for sample in part) for part in (series[:half], series[half:]))
         print(f"{name}: at most {early} {what} in the first half of its life, and {late} in the second")
         check(late <= early + slack, f"{name} grows")
 check_nothing_is_left()

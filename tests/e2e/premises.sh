@@ -1,0 +1,139 @@
+# shellcheck shell=bash
+# A login is reused only while a new one would mean the same. ssh says what that is.
+# shellcheck disable=SC2016 # Remote shells expand these.
+. "${BASH_SOURCE%/*}/fault-lib.sh"
+
+prints() { [[ $(hproxy "${@:2}" 2>/dev/null) == "$1" ]]; }
+
+# expect_soon TEXT HPROXY-ARGUMENT...: long before login-lifetime, calls print this, and stay at it.
+expect_soon() {
+    patience=3 wait_until prints "$@"
+    expect_output "$1" hproxy "${@:2}"
+}
+
+# expect_refusal_soon HOST: as from ssh. The echo called old runs on.
+expect_refusal_soon() {
+    not ssh -o BatchMode=yes "$1" true
+    patience=3 wait_until not hproxy "$1" true
+    capture hproxy "$1" "touch $scratch/ran"
+    expect_status 255
+    [[ ! -e ran ]]
+    expect_echo_flows old
+    expect_echo_whole old
+}
+
+# point NAME NODE
+point() {
+    { grep -vw "$1" /etc/hosts && echo "$(getent ahostsv4 "$2" | awk '{ print $1; exit }') $1"; } >hosts
+    as-root cp hosts /etc/hosts
+}
+
+bed lab 2
+
+test_commands_and_copies_follow_a_name_that_moves() {
+    point service n1
+    begin_echo old service
+    point service n2
+    expect_soon n2 service hostname
+    hproxy copy service hosts /tmp/copied
+    on n2 test -e /tmp/copied
+    not on n1 test -e /tmp/copied
+    expect_echo_whole old
+}
+
+test_a_proxy_command_leads_where_it_leads_now() {
+    ssh_config 'Host by-file' ' ProxyCommand sh -c "ssh -W $(cat ~/node):22 login"' \
+        'Host by-variable' ' ProxyCommand sh -c "ssh -W $TARGET:22 login"'
+    echo n1 >~/node
+    expect_output n1 hproxy by-file hostname
+    echo n2 >~/node
+    expect_soon n2 by-file hostname
+    TARGET=n1 expect_output n1 hproxy by-variable hostname
+    TARGET=n2 expect_output n2 hproxy by-variable hostname
+    TARGET=n1 expect_output n1 hproxy by-variable hostname
+}
+
+test_a_match_exec_is_run_again() {
+    ssh_config 'Match originalhost service exec "test -e ~/away"' ' HostName n2' 'Host service' ' HostName n1'
+    expect_output n1 hproxy service hostname
+    touch ~/away
+    expect_soon n2 service hostname
+}
+
+test_a_short_name_of_ours_that_leads_elsewhere_is_not_here() {
+    as-root hostname n1.site-a
+    expect_output "$(ssh n1 hostname)" hproxy n1 hostname
+    expect_output n1 hproxy n1 hostname
+}
+
+test_what_has_not_changed_costs_no_login() {
+    ssh_config 'Host behind' ' HostName n2' ' ProxyJump login'
+    local until=$((SECONDS + 4))
+    while ((SECONDS < until)); do hproxy run n1,behind true; done
+    expect_equal logins '1 1' "$(logins n1) $(logins n2)"
+}
+
+test_a_refusal_stops_new_commands_at_once() {
+    begin_echo old n1
+    case $1 in
+    expired) as-root usermod --expiredate 1 alice ;;
+    nologin) on n1 touch /etc/nologin ;;
+    authorized-keys) : >~/.ssh/authorized_keys ;;
+    private-key) rm ~/.ssh/id_ed25519 ;;
+    host-key) sed -i 's/^/@revoked /' ~/.ssh/known_hosts ;;
+    pam) as-root sed -i '1i account required pam_deny.so' /etc/pam.d/sshd ;;
+    esac
+    expect_refusal_soon n1
+}
+variants test_a_refusal_stops_new_commands_at_once expired nologin authorized-keys private-key host-key pam
+
+test_a_key_that_leaves_the_ssh_agent_starts_nothing_new() {
+    eval "$(ssh-agent)" >/dev/null
+    ssh-add -q && rm ~/.ssh/id_ed25519
+    begin_echo old n1
+    ssh-add -qD
+    expect_refusal_soon n1
+    kill "$SSH_AGENT_PID"
+}
+
+test_the_end_of_a_session_calls_for_a_new_login() {
+    begin_echo old n1
+    start-sshd n1 -o DenyUsers=alice
+    on n1 pkill -u alice -f '^sshd'
+    expect_refusal_soon n1
+}
+
+test_a_change_to_the_account_reaches_the_next_command() {
+    local show='echo $SHELL $SITE; ulimit -Hn'
+    begin_echo old n1
+    case $1 in
+    shell) as-root usermod --shell /bin/dash alice ;;
+    limits) as-root sh -c 'echo alice hard nofile 400 >/etc/security/limits.conf' ;;
+    environment) as-root sh -c 'echo SITE=new >>/etc/environment' ;;
+    esac
+    expect_soon "$(ssh n1 "$show")" n1 "$show"
+    expect_echo_whole old
+}
+variants test_a_change_to_the_account_reaches_the_next_command shell limits environment
+
+test_commands_have_the_ticket_that_ssh_would_bring() {
+    local show='klist -s && klist | grep -o "[a-z]*@LAB" | head -n 1 || echo none' host
+    site kerberos
+    kinit -l 4s <<<alice >/dev/null
+    expect_output alice@LAB hproxy n1 "$show"
+    wait_until not klist -s
+    kinit <<<alice >/dev/null
+    expect_soon alice@LAB n1 "$show"
+
+    expect_output none hproxy -k n2 "$show"
+    expect_output alice@LAB hproxy n2 "$show"
+
+    export KRB5CCNAME=$scratch/other-cache
+    kinit <<<alice >/dev/null
+    rm "/tmp/krb5cc_$UID"
+    for host in login n1; do expect_soon alice@LAB "$host" "$show"; done
+
+    begin_echo old n1
+    kdestroy
+    expect_refusal_soon n1
+}
