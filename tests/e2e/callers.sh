@@ -36,11 +36,11 @@ variants test_the_end_of_one_terminal_harms_no_other cgroup origin login
 
 # Without logind, two terminals share a cgroup, and so an origin.
 test_killing_the_session_that_started_the_origin_harms_no_other() {
-    begin a setsid hproxy n1 "touch $scratch/begun; sleep 1000" </dev/null
-    wait_until test -e begun
+    begin a setsid hproxy n1 "echo \$\$ >$scratch/pid; exec sleep 1000" </dev/null
+    wait_until test -s pid
     begin_echo b n1
     pkill -KILL -s "${pid_of[a]}"
-    wait_until not hproxy n1 pgrep -x sleep
+    wait_until gone "$(<pid)"
     expect_echo_flows b
     expect_echo_whole b
     expect_stderr ''
@@ -127,14 +127,14 @@ test_ranks_get_the_callers_limits_and_umask() {
     ulimit -Ss unlimited -Sn 200
     umask 007
     expect_output "$(lines 'unlimited 200 0007' 'unlimited 200 0007')" \
-        hproxy launch --hosts n1,n2 sh -c 'echo $(ulimit -Ss) $(ulimit -Sn) $(umask)'
+        hproxy launch --hosts n1:1,n2:1 sh -c 'echo $(ulimit -Ss) $(ulimit -Sn) $(umask)'
     expect_output "$(ssh n1 "$traits")" hproxy n1 "$traits"
 }
 
 test_a_directory_that_another_user_made_first_has_no_effect() {
     local node
     for node in login n1; do on "$node" as-user bob mkdir -m 777 "/tmp/hproxy-$UID"; done
-    begin job hproxy launch --hosts login,n1 --env SECRET=hidden "${idle_rank[@]}"
+    begin job hproxy launch --hosts login:1,n1:1 --env SECRET=hidden "${idle_rank[@]}"
     wait_until has_lines job.out 2
     as-user bob ps axww >seen
     touch enough

@@ -72,7 +72,7 @@ test_a_slow_resolver_delays_only_the_name_that_needs_it() {
     wait_until has_lines call.out 49
     expect_match 'last event' 'resolving slow$' "$(grep ' slow: ' call.err | tail -n 1)"
     expect_failure 'cannot resolve slower: no answer from the resolver' hproxy --connect-timeout 1 slower true
-    expect_output login hproxy launch --hosts login hostname
+    expect_output login hproxy launch --hosts login:1 hostname
     grep -q slow queries
     not grep -q login queries
 }

@@ -95,14 +95,12 @@ test_junk_costs_only_its_own_connection() {
     expect_link_survives send_junk
 }
 
-n2_has_a_tcp_link() { [[ $(tree_on n2 '.hosts[0].transport') == tcp ]]; }
-
 hold_idle_connections() {
     local descriptor
     # shellcheck disable=SC2034 # They only have to stay open.
     for _ in {1..600}; do exec {descriptor}<>/dev/tcp/n1/$port; done
+    isolate_sshd n1 # So that n2 has to use the port.
     expect_output n1 hproxy n2 hproxy n1 hostname
-    wait_until n2_has_a_tcp_link
 }
 
 test_idle_connections_crowd_out_nobody() {
