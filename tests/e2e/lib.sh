@@ -23,15 +23,16 @@
 
 ## Declaring tests
 
-# bed lab|guest NODES [SECONDS] | bed local [SECONDS]: the bed and time limit of the tests that follow.
+# bed lab|guest NODES [SECONDS] | bed local|labs [SECONDS]: the bed and time limit of the tests that follow.
 #   lab    the cluster of tests/lab/lab, as alice on its login node; needs root
 #   guest  local agents, as alice in the machine of tests/lab/guest, which has RDMA; see guest-lib.sh
 #   local  agents on this machine, one per host name; needs neither root nor sshd
+#   labs   this machine, as root, for a test that starts labs of its own
 bed() {
     assign_bed
     case $1 in
     lab | guest) current_bed="$1 $2 ${3:-60}" ;;
-    local) current_bed="local 0 ${2:-60}" ;;
+    local | labs) current_bed="$1 0 ${2:-60}" ;;
     esac
 }
 
