@@ -53,9 +53,11 @@ class Player:
             self.counts["calls of ssh"] += words[0] == "ssh" and "-G" not in words
         return self.answers[caller, words]
 
-    def is_own_host(self, caller: Caller, host: str) -> bool:
-        lines = self.ask(caller, "ssh", "-G", *caller.options, host).stdout.splitlines()
-        meaning = dict(line.partition(" ")[::2] for line in lines)
+    def is_own_host(self, caller: Caller, step: Call) -> bool:
+        answer = self.ask(caller, "ssh", "-G", *caller.options, step.host)
+        if answer.status != 0 and step.way == "launch":  # On its own host, that needs no configuration.
+            answer = self.ask(caller, "ssh", "-G", *caller.options, "-F", "none", step.host)
+        meaning = dict(line.partition(" ")[::2] for line in answer.stdout.splitlines())
         if (meaning.get("user"), meaning.get("port")) != (self.site.user, "22") or \
                 meaning.keys() & {"proxyjump", "proxycommand"}:
             return False
@@ -79,7 +81,7 @@ class Player:
         self.counts["by an agent" if facts.is_by_agent(ours) else "by ssh" if facts.has_run(ours) else "refused"] += 1
 
         situation = manual.Situation(
-            step.way, to_own_host=self.is_own_host(caller, step.host), in_job="job" in caller.traits,
+            step.way, to_own_host=self.is_own_host(caller, step), in_job="job" in caller.traits,
             sends_unaccepted=f"-oSendEnv={UNACCEPTED}" in caller.options,
             has_ssh_rc=(self.site.account_home / ".ssh/rc").exists())
         return manual.judge(situation, facts.read(answer), ours, facts.read(self.ask(caller, *probe)))

@@ -8,6 +8,12 @@ from history import Call, History, Step
 FirstFailing = Callable[[Iterable[History]], History | None]
 
 
+def endings(history: History) -> Iterable[History]:
+    """The cause is mostly recent, and a short history is quick to play."""
+    for power in range((len(history.steps) - 1).bit_length()):
+        yield replace(history, steps=history.steps[-2**power:])
+
+
 def without_steps(history: History, size: int) -> Iterable[History]:
     """The last step is the one that fails, so it stays."""
     *steps, last = history.steps
@@ -28,7 +34,8 @@ def with_plainer_calls(history: History) -> Iterable[History]:
 
 
 def shrink(history: History, first_failing: FirstFailing) -> History:
-    size = len(history.steps)
+    history = first_failing(endings(history)) or history
+    size = len(history.steps) // 2
     while size > 0:
         if shorter := first_failing(without_steps(history, size)):
             history, size = shorter, min(size, len(shorter.steps) // 2)
