@@ -41,20 +41,26 @@ def make_steps(rng: random.Random, site: type[Site], has_short_logins: bool) -> 
     hosts += [host for host in ["login"] if host in site.hosts]
     callers = [make_caller(rng, traits) for _ in range(3)]
     values: dict[str, str] = {}
+
+    def maybe_linger() -> Iterator[Call]:
+        """Such a call crosses a change, or comes before hproxy must have noticed it."""
+        if rng.random() < 0.2:
+            yield Call("linger", rng.choice(hosts), rng.choice(callers))
+
     while True:
         if rng.random() < 0.3:
             callers[rng.randrange(len(callers))] = make_caller(rng, traits)
         for way in rng.choices(list(WAYS), list(WAYS.values()), k=rng.randint(4, 10)):
             yield Call(way, rng.choice(hosts), rng.choice(callers))
 
+        yield from maybe_linger()
         refusing = [name for name, value in values.items() if value in KINDS[name].refusing]
         for name in refusing or rng.choices(changes, k=rng.choice([1, 1, 1, 2])):
             kind = KINDS[name]
             others = [value for value in kind.values if value != values.get(name, kind.values[0])]
             values[name] = kind.values[0] if refusing else rng.choice(others)
             yield Change(name, values[name])
-        if rng.random() < 0.25:  # This call does not wait for hproxy to notice.
-            yield Call("linger", rng.choice(hosts), rng.choice(callers))
+        yield from maybe_linger()
 
 
 def make_history(site: str, seed: str, length: int) -> History:
