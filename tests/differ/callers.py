@@ -14,7 +14,7 @@ from pathlib import Path
 
 from history import Traits
 from lab import ADDRESSES, STATE, sh
-from sites import SECOND_PORT, Kerberos, SecondFactor, Site
+from sites import SECOND_PORT, Directory, Kerberos, SecondFactor, Site
 
 PATIENCE = 60
 UNACCEPTED = "UNACCEPTED"  # A variable that sshd's AcceptEnv omits.
@@ -36,6 +36,9 @@ TRAITS = {
     "io": "idle",
     "oom": "500",
     "personality": "no-randomize",
+    "slack": "1000000",
+    "core-filter": "0x7f",
+    "huge-pages": "off",
     "signals": "ignored blocked",
     "directory": "a b",
     "job": "1 2",
@@ -47,13 +50,16 @@ TRAITS = {
 }
 
 NEW_MOUNTS, NEW_UTS, NEW_USER, NEW_NET = 0x20000, 0x4000000, 0x10000000, 0x40000000
-PR_SET_DUMPABLE, PR_SET_NO_NEW_PRIVS, ADDR_NO_RANDOMIZE = 4, 38, 0x40000
+PR_SET_DUMPABLE, PR_SET_NO_NEW_PRIVS, PR_SET_THP_DISABLE, ADDR_NO_RANDOMIZE = 4, 38, 41, 0x40000
 libc = ctypes.CDLL(None, use_errno=True)
 
 
 def traits_at(site: type[Site]) -> dict[str, list[str]]:
     left_out = {"tickets": site is not Kerberos, "agent": site is Kerberos, "from": site is SecondFactor}
-    return {name: values.split() for name, values in TRAITS.items() if not left_out.get(name)}
+    traits = {name: values.split() for name, values in TRAITS.items() if not left_out.get(name)}
+    if site is Directory:  # Only a new login can tell what a jump host finds in the directory.
+        traits["option"].remove("-Jn2")
+    return traits
 
 
 def check(result: int) -> None:
@@ -115,6 +121,9 @@ TAKE_ON: dict[str, Callable[[str], object]] = {
     "keyring": lambda name: check(ctypes.CDLL("libkeyutils.so.1").keyctl_join_session_keyring(name.encode())),
     "io": lambda name: sh("ionice", "--class", name, "--pid", str(os.getpid())),
     "oom": Path("/proc/self/oom_score_adj").write_text,
+    "slack": Path("/proc/self/timerslack_ns").write_text,
+    "core-filter": Path("/proc/self/coredump_filter").write_text,
+    "huge-pages": lambda _: check(libc.prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0)),
     "personality": lambda _: check(libc.personality(ADDR_NO_RANDOMIZE)),
     "privileges": lambda _: check(libc.prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0)),
     "hard": lambda value: set_limit(value, hard=True),
