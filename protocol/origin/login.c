@@ -306,7 +306,9 @@ static void advance(void *item)
         if (!hp_timer_reached(&login->timer, login->tried_at + limit))
             return;
         hp_fail(&error, HP__CODE__SLOW, "the login has not finished in %g s", hp_seconds(limit));
-        if (login->leg && !hp_is_root(login->leg->holder))
+        if (!login->leg)
+            hp_login_failed(login, &error);
+        else if (!hp_is_root(login->leg->holder))
             take_over_from_relay(login, "has not got through");
         else
             give_up(login, &error);

@@ -26,6 +26,7 @@ void hp_name_log_in(struct hp_name *name, struct hp_caller *caller)
     if (name->login)
         return;
     hp_caller_set(&name->caller, caller);
+    name->asked_at = name->origin->node->clock;
     name->login = hp_login_new(name->origin, name, NULL);
 }
 
@@ -192,6 +193,16 @@ static bool needs_login(const struct hp_name *name, const struct hp_caller *call
            (premises && premises->route == HP__PREMISES__ROUTE__UNKNOWN);
 }
 
+/* A caller with another environment or more patience gets a try of its own. So does one that came late to a
+ * login which sshd has kept waiting. */
+static bool shares_failure(const struct hp_run *run, const struct hp_caller *caller,
+                           const struct hp_error *error)
+{
+    return !run->member && !run->in_queue.list && needs_login(run->name, run->call->caller) &&
+           hp_callers_log_in_alike(caller, run->call->caller) &&
+           (error->code != HP__CODE__BUSY || run->named_at < run->name->asked_at + HP_SECOND);
+}
+
 void hp_name_login_failed(struct hp_name *name, const struct hp_caller *caller, const struct hp_error *error)
 {
     hp_time lifetime = caller->settings.login_lifetime;
@@ -208,10 +219,8 @@ void hp_name_login_failed(struct hp_name *name, const struct hp_caller *caller, 
     if (error->code == HP__CODE__NO_AGENT && needs_login(name, caller)) {
         name->no_agent = *error;
     } else {
-        /* A caller with another environment, or more patience, gets a try of its own. */
         HP_EACH (struct hp_run, run, &name->runs, in_name)
-            if (!run->member && !run->in_queue.list && needs_login(name, run->call->caller) &&
-                hp_callers_log_in_alike(caller, run->call->caller))
+            if (shares_failure(run, caller, error))
                 hp_run_fail(run, error);
     }
     hp_name_wake(name);

@@ -130,6 +130,7 @@ struct hp_name {
     /* Its last good login */
     struct hp_member *member;
     Hp__Answer *answer;
+    hp_time asked_at;     /* When the latest login began, on the clock. */
     hp_time logged_in_at; /* On the clock. */
     uint64_t ssh_stamp;
     uint32_t launcher;
