@@ -104,6 +104,14 @@ void hp_run_lose_member(struct hp_run *run, const struct hp_error *error)
     hp_timer_soon(&run->timer);
 }
 
+static bool can_go_by_ssh(const struct hp_run *run)
+{
+    const Hp__Request *request = hp_run_request(run);
+
+    return request->kind == HP__REQUEST__KIND__RUN && *request->ssh_path && !request->is_task &&
+           !*request->index_variable && hp_settings_allow_ssh(hp_run_settings(run));
+}
+
 static void no_agent(struct hp_run *run)
 {
     const Hp__Request *request = hp_run_request(run);
@@ -111,8 +119,7 @@ static void no_agent(struct hp_run *run)
     bool client_hands_over =
         request->ssh_form && !run->call->input_open && hp_run_settings(run)->timeout == 0;
 
-    if (request->kind == HP__REQUEST__KIND__RUN && !client_hands_over && *request->ssh_path &&
-        !request->is_task && !*request->index_variable && hp_settings_allow_ssh(hp_run_settings(run))) {
+    if (can_go_by_ssh(run) && !client_hands_over) {
         hp_run_note(run, HP_TOPIC(SSH, 1), "handing over to ssh: %s", run->name->no_agent.why);
         run->through_ssh = true;
         attach(run, &run->call->origin->root);
@@ -127,6 +134,8 @@ static void find_member(struct hp_run *run)
 
     if (hp_run_request(run)->fresh_login && name->login)
         return;
+    if (run->named_at == 0 && !can_go_by_ssh(run)) /* It must not fail for a cause that may have gone. */
+        name->no_agent = (struct hp_error){ 0 };
     if (name->no_agent.code != HP__CODE__NONE) {
         no_agent(run);
         return;
