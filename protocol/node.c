@@ -152,7 +152,7 @@ bool hp_node_takes(const struct hp_node *node, const Hp__Request *request)
     bool is_nested = request->parent_seat != 0 && hp_index_find(&node->seat_index, request->parent_seat);
 
     return !node->retired || request->n_hosts == 0 || request->kind == HP__REQUEST__KIND__DOWN ||
-           (is_nested && !node->forced);
+           request->patience > 0 || (is_nested && !node->forced);
 }
 
 void hp_node_serve(struct hp_node *node, struct hp_link *client, const Hp__Request *request)

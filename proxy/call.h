@@ -7,6 +7,7 @@
 #include "proxy/command_line.h"
 
 struct hp_call;
+struct hp_saved_trace;
 struct hp_supply;
 
 /* What to wait for besides the agent. */
@@ -30,8 +31,9 @@ struct hp_listener {
     bool (*signal)(void *context, int signal);
     /* Runs before each wait, so after each batch of the others. It alone may use the functions below. */
     void (*tend)(void *context, struct hp_call *call, struct hp_wait *wait);
-    struct hp_supply *supply; /* For HP_COPY: the archive, which is the commands' stdin. */
-    bool gives_input;         /* The commands read what hp_call_send is given, and our stdin is left alone. */
+    struct hp_saved_trace *saved_trace; /* For one that finds failures of its own. The call closes it. */
+    struct hp_supply *supply;           /* For HP_COPY: the archive, which is the commands' stdin. */
+    bool gives_input; /* The commands read what hp_call_send is given, and our stdin is left alone. */
     /* The commands' stdout is never held up; their stderr waits for the readers of both our streams. */
     bool only_stderr_waits;
 };

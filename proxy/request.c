@@ -170,7 +170,9 @@ void hp_request_send(const struct hp_command_line *line, const struct hp_rendezv
     request.agent_path =
         *settings->agent_path ? hp_strdup(settings->agent_path) : hp_public_path("hproxy-agent");
     request.ssh_path = hp_ssh_find();
-    request.traits = hp_runs_commands(line) || line->action == HP_UP ? &traits.message : NULL;
+    /* A call that is aimed at an agent takes that agent's context as it is. */
+    request.traits =
+        (hp_runs_commands(line) || line->action == HP_UP) && !line->origin ? &traits.message : NULL;
     request.has_stdin = has_stdin;
     request.archive_size = archive_size;
     request.force = line->force;

@@ -48,6 +48,12 @@ static void mention_plain_ssh(struct hp_run *run)
             cause.why, cause.code ? "; " : "");
 }
 
+/* A launch's task exits as a shell would for a rank that a signal has killed. */
+static bool may_have_lost_a_rank(const struct hp_run *run)
+{
+    return hp_run_request(run)->is_task && run->status > 128 && run->status < 255 && !run->interrupted;
+}
+
 void hp_run_abandon(struct hp_run *run)
 {
     struct hp_error error = { HP__CODE__CANCELLED, "the caller has gone" };
@@ -79,8 +85,8 @@ void hp_run_finish(struct hp_run *run)
     result.out_of_memory = run->out_of_memory;
     result.killed = run->killed;
     hp_run_note_end(run, &result);
-    run->call->trace_due |=
-        run->call->client && hp_run_request(run)->saves_trace && hp_failure_is_traced(result.failure);
+    run->call->trace_due |= run->call->client && hp_run_request(run)->saves_trace &&
+                            (hp_failure_is_traced(result.failure) || may_have_lost_a_rank(run));
     if (run->call->client)
         hp_link_send_trailer(run->call->client, run->index, HP_MESSAGE(RESULT, result, &result));
     else if (run->state != HP_RUN_HELD)

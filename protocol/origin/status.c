@@ -80,6 +80,8 @@ Hp__Status hp_status_of(const struct hp_origin *origin)
 
     status.host = origin->node->host;
     status.pid = origin->node->pid;
+    status.retired = origin->node->retired;
+    status.busy = hp_node_count_commands(origin->node) > 0;
     status.hosts = hp_alloc(origin->members.count * sizeof(Hp__Status__Host *));
     add_subtree(&status, &origin->root, -1);
     HP_EACH (struct hp_member, member, &origin->members, entry)
@@ -88,6 +90,7 @@ Hp__Status hp_status_of(const struct hp_origin *origin)
     status.launchers = hp_alloc(origin->calls.count * sizeof *status.launchers);
     status.launches = hp_alloc(origin->calls.count * sizeof *status.launches);
     HP_EACH (struct hp_call, call, &origin->calls, entry) {
+        status.busy |= call->launch != 0 && call->runs.count > 0;
         if (call->caller->request->launcher) {
             status.launchers[status.n_launchers++] = call->caller->request->launcher;
             status.launches[status.n_launches++] = call->launch;

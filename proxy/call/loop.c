@@ -289,7 +289,7 @@ static int finish(struct hp_call *call)
     struct hp_display *display = &call->display;
 
     hp_signals_unblock();
-    hp_saved_trace_close(&call->trace, call->line);
+    hp_saved_trace_close(call->trace, call->line);
     if (uses_display(call))
         hp_display_end(display);
     hp_outlets_drain();
@@ -323,6 +323,7 @@ int hp_call(const struct hp_command_line *line, const struct hp_listener *listen
         .wait = { .also.fd = -1, .deadline = HP_NEVER },
         .inlet.is_given = gives_input,
         .display.line = line,
+        .trace = listener && listener->saved_trace ? listener->saved_trace : &(struct hp_saved_trace){ 0 },
         .hosts = hp_alloc(HP_MAX(line->hosts.count, 1) * sizeof *call.hosts),
         .window = hp_output_window(line->hosts.count),
         .read_size = FIRST_READ_SIZE,

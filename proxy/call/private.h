@@ -19,7 +19,7 @@ struct hp_call {
     struct hp_wait wait;
     struct hp_display display;
     struct hp_inlet inlet;
-    struct hp_saved_trace trace;
+    struct hp_saved_trace *trace;
     struct hp_call_host *hosts;
     uint32_t window;
     bool acks_owed[HP_OUTPUTS], output_closed[HP_OUTPUTS];

@@ -7,6 +7,7 @@
 #include "proxy/signals.h"
 #include "proxy/system_ssh.h"
 #include "proxy/trace/log.h"
+#include "proxy/words.h"
 #include "system/os.h"
 
 bool hp_call_is_held_up(const struct hp_call *call, enum hp_stream stream)
@@ -60,7 +61,7 @@ static void take_trace(struct hp_call *call, const Hp__Trace *trace)
     if (call->listener.trace)
         call->listener.trace(call->listener.context, trace);
     else
-        hp_saved_trace_write(&call->trace, call->line, trace);
+        hp_saved_trace_write(call->trace, call->line, trace);
     tell_hydra_of_failure(call);
 }
 
@@ -76,7 +77,7 @@ static void take_result(struct hp_call *call, size_t host, const Hp__Result *sen
         hand_over_if_ssh_could_do_it(call, &error);
     }
     call->may_have_started |= result->outcome != HP__OUTCOME__NOT_STARTED;
-    char *saved_in = is_traced ? hp_saved_trace_add(&call->trace, call->line, hosts->at[host], result) : NULL;
+    char *saved_in = is_traced ? hp_saved_trace_add(call->trace, call->line, hosts->at[host], result) : NULL;
     result->trace = saved_in ? saved_in : "";
     if (host < hosts->count)
         call->hosts[host].finished = true;
@@ -144,7 +145,8 @@ static void take_message(struct hp_call *call, size_t host, const Hp__Message *m
         if (call->listener.notice)
             call->listener.notice(call->listener.context, message->notice);
         else
-            hp_say("%s %s", message->notice->host, message->notice->text);
+            hp_say("%s %s (%s)", message->notice->host, message->notice->text,
+                   hp_local_date(hp_wall_time(hp_clock())).text);
         break;
     case HP__MESSAGE__BODY_FETCH:
         answer_fetch(call, host, message->fetch);
