@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "agent/launch/private.h"
+#include "agent/place/identity.h"
 #include "agent/place/summary.h"
 #include "agent/spawn/executable.h"
 #include "agent/spawn/termination.h"
@@ -168,6 +169,7 @@ static void prepare(const Hp__Setup *setup)
 
     Hp__Failure failure = hp_error_pack(&topology_error), missing = hp_error_pack(&program_error);
     ready.topology = (ProtobufCBinaryData){ .data = topology.bytes, .len = topology.length };
+    ready.identity = hp_host_identity();
     ready.failure = failure.code != HP__CODE__NONE ? &failure : NULL;
     ready.missing = missing.code != HP__CODE__NONE ? &missing : NULL;
     hp_crew_tell(HP_MESSAGE(READY, ready, &ready));

@@ -9,6 +9,7 @@
 #include "proxy/outlet.h"
 #include "proxy/signals.h"
 #include "proxy/trace/words.h"
+#include "system/os.h"
 
 struct speaker {
     struct hp_launch *launch;
@@ -57,6 +58,8 @@ static void begin(struct hp_launch *launch)
 
     if (launch->placement.needs_topologies && decide(launch, &error) < 0)
         hp_launch_fail(launch, "%s", error.why);
+    if (!launch->placement.needs_topologies)
+        hp_placement_unite(&launch->placement);
     if (!launch->failed && launch->stage == HP_PREPARING)
         check_programs(launch);
     if (launch->failed || launch->stage == HP_ONLY_SHOWN)
@@ -71,6 +74,7 @@ static void take_ready(struct hp_launch *launch, size_t host, const Hp__Ready *r
     struct hp_error error = { 0 };
 
     launch->hosts[host].ready = true;
+    hp_placement_identify(&launch->placement, launch->hosts[host].place, ready->identity);
     if (ready->missing)
         launch->hosts[host].missing = hp_message_copy(ready->missing);
     if (ready->failure)
@@ -203,6 +207,7 @@ static int call_hosts(struct hp_launch *launch, struct hp_command_line *line)
         .result = hp_launch_take_result,
         .signal = hp_launch_take_signal,
         .tend = tend,
+        .saved_trace = &launch->trace,
         .gives_input = true,
         .only_stderr_waits = true,
     };
@@ -213,6 +218,7 @@ static int call_hosts(struct hp_launch *launch, struct hp_command_line *line)
     line->program = program;
     describe_call(line);
     hp_signals_want_stop();
+    launch->due = line->config.settings.timeout > 0 ? hp_clock() + line->config.settings.timeout : HP_NEVER;
     int status = hp_call(line, &listener);
     hp_launch_tell_killed(launch);
     for (size_t i = 0; i < line->hosts.count; i++) {

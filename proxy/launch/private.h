@@ -8,6 +8,7 @@
 #include "proxy/inlet.h"
 #include "proxy/launch/launch.h"
 #include "proxy/place/placement.h"
+#include "proxy/trace/saved.h"
 
 struct hp_launch {
     const struct hp_command_line *line;
@@ -37,7 +38,8 @@ struct hp_launch {
     int status, interrupted;
     Hp__Code last_cause;
     struct hp_strings causes; /* Told last, where the ranks' own complaints do not bury them. */
-    hp_time stop_at;
+    hp_time stop_at, due;     /* The latter by `timeout`. */
+    struct hp_saved_trace trace;
 };
 
 /* plan.c */

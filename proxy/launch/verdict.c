@@ -41,21 +41,66 @@ void hp_launch_fail(struct hp_launch *launch, const char *format, ...)
         fail(launch, HP_EXIT_FAILURE, hp_strdup(cause));
 }
 
-void hp_launch_take_rank_failure(struct hp_launch *launch, size_t host, const Hp__RankFailure *failure)
+/* For the first failure, which is also the saved trace's. Takes `cause`. */
+static void fail_with_trace(struct hp_launch *launch, int status, char *cause)
 {
-    const char *name = launch->line->hosts.at[host];
-    int signal = (int)failure->signal, status = (int)HP_MIN(failure->status, HP_EXIT_FAILURE);
+    const char *path = hp_saved_trace_blame(&launch->trace, launch->line, cause);
+
+    fail(launch, status, path ? hp_format("%s; trace: %s", cause, path) : hp_strdup(cause));
+    free(cause);
+}
+
+/* Before the ranks start, the hosts that are not ready are at fault. After that, no host is. */
+static void time_out(struct hp_launch *launch)
+{
+    const struct hp_command_line *line = launch->line;
+    struct hp_strings late = { 0 };
 
     if (launch->failed)
         return;
-    if (signal == SIGPIPE && (hp_outlet_error(HP_STDOUT) || hp_outlet_error(HP_STDERR)))
+    for (size_t i = 0; i < line->hosts.count; i++)
+        if (!launch->hosts[i].ready)
+            hp_strings_add(&late, line->hosts.at[i]);
+    char *folded = late.count > 0 ? hp_hosts_fold(late.at, late.count) : NULL;
+    double seconds = hp_seconds(line->config.settings.timeout);
+    fail_with_trace(
+        launch, HP_EXIT_TIMEOUT,
+        folded
+            ? hp_format("the job timed out after %g s, still waiting for %.200s [not started]", seconds,
+                        folded)
+            : hp_format("the job timed out after %g s [started]; raise timeout if it needs longer", seconds));
+    free(folded);
+    hp_strings_free(&late);
+}
+
+static char *describe_rank(const char *host, const Hp__RankFailure *failure)
+{
+    int signal = (int)failure->signal;
+
+    if (signal == 0)
+        return hp_format("rank %u on %s %s", failure->rank, host, failure->what);
+    return hp_format("rank %u on %s was killed by %s (%s)", failure->rank, host, hp_signal_name(signal),
+                     strsignal(signal));
+}
+
+void hp_launch_take_rank_failure(struct hp_launch *launch, size_t host, const Hp__RankFailure *failure)
+{
+    const char *name = launch->line->hosts.at[host];
+    int status = (int)HP_MIN(failure->status, HP_EXIT_FAILURE);
+
+    if (launch->failed)
+        return;
+    if (hp_clock() >= launch->due) { /* It has only noticed that its peers were ended. */
+        time_out(launch);
+    } else if (failure->signal == SIGPIPE && (hp_outlet_error(HP_STDOUT) || hp_outlet_error(HP_STDERR))) {
         fail(launch, status, NULL);
-    else if (signal != 0)
-        fail(launch, status,
-             hp_format("rank %u on %s was killed by %s (%s)", failure->rank, name, hp_signal_name(signal),
-                       strsignal(signal)));
-    else
-        fail(launch, status, hp_format("rank %u on %s %s", failure->rank, name, failure->what));
+    } else if (failure->signal != 0 || strcmp(failure->what, HP_KILLED_FOR_MEMORY) == 0) {
+        launch->trace.blames_rank = true;
+        launch->trace.rank = failure->rank;
+        fail_with_trace(launch, status, describe_rank(name, failure));
+    } else {
+        fail(launch, status, describe_rank(name, failure));
+    }
 }
 
 /* A lost host is told of even after a rank's failure, of which it may well be the cause. */
@@ -63,12 +108,13 @@ static void take_host_failure(struct hp_launch *launch, const char *name, const 
 {
     Hp__Code code = result->failure->code;
 
-    if (code == launch->last_cause ||
-        (code == HP__CODE__CANCELLED && result->outcome == HP__OUTCOME__NOT_STARTED))
-        return;
-    launch->last_cause = code;
-    fail(launch, code == HP__CODE__TIMEOUT ? HP_EXIT_TIMEOUT : HP_EXIT_FAILURE,
-         hp_trouble_describe(name, result));
+    if (code == HP__CODE__TIMEOUT) {
+        time_out(launch);
+    } else if (code != launch->last_cause &&
+               !(code == HP__CODE__CANCELLED && result->outcome == HP__OUTCOME__NOT_STARTED)) {
+        launch->last_cause = code;
+        fail(launch, HP_EXIT_FAILURE, hp_trouble_describe(name, result));
+    }
 }
 
 static bool is_loss(const Hp__Result *result)

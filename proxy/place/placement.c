@@ -81,13 +81,10 @@ static int count_slots(struct hp_placement *placement, struct hp_error *error)
     request->maps = hp_alloc(request->machines.count * sizeof *request->maps);
     for (size_t i = 0; i < request->machines.count; i++)
         request->maps[i] = hp_map_make(request->machines.all[i]->topology, request->map_rule);
-    for (size_t host = 0; host < placement->hosts.count; host++) {
-        struct hp_site *site = &request->sites[host];
-        if (placement->needs_topologies && check_hardware(placement, host, error) < 0)
+    for (size_t host = 0; host < placement->hosts.count && placement->needs_topologies; host++)
+        if (check_hardware(placement, host, error) < 0)
             return -1;
-        if (site->slots == HP_NO_SLOTS)
-            site->slots = placement->needs_topologies ? request->maps[site->machine->place].room : 1;
-    }
+    hp_aliases_share_room(placement);
     return 0;
 }
 
@@ -115,10 +112,10 @@ static int check_crowding(const struct hp_placement *placement, struct hp_error 
 
 int hp_placement_decide(struct hp_placement *placement, struct hp_error *error)
 {
-    if (count_slots(placement, error) < 0 || hp_deal_ranks(placement, error) < 0 ||
-        check_crowding(placement, error) < 0)
+    if (count_slots(placement, error) < 0 || hp_deal_ranks(placement, error) < 0)
         return -1;
-    return hp_seat_ranks(placement, error);
+    hp_placement_unite(placement);
+    return check_crowding(placement, error) < 0 ? -1 : hp_seat_ranks(placement, error);
 }
 
 void hp_placement_close(struct hp_placement *placement)

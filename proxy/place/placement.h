@@ -39,6 +39,10 @@ int hp_placement_open(struct hp_placement *placement, const struct hp_place_opti
 /* Takes what hp_topology_summarize gave on that host. Equal summaries are decoded and kept once. */
 int hp_placement_learn(struct hp_placement *placement, size_t host, const uint8_t *summary, size_t length,
                        struct hp_error *error);
+/* Names with one identity are one host. Each is still dealt its own ranks, which then go to the first of
+ * them. */
+void hp_placement_identify(struct hp_placement *placement, size_t host, uint64_t identity);
+void hp_placement_unite(struct hp_placement *placement); /* For identities that came after the decision. */
 int hp_placement_decide(struct hp_placement *placement, struct hp_error *error);
 void hp_placement_close(struct hp_placement *placement);
 

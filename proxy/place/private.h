@@ -17,6 +17,7 @@ struct hp_share {
 struct hp_site {
     size_t slots, ranks;
     const struct hp_machine *machine;
+    uint64_t identity; /* Of the host that the name has led to, or 0. */
 };
 
 /* A binding, and what reports need to know of it. */
@@ -51,6 +52,9 @@ bool hp_rules_concern_hardware(const struct hp_place_request *request);
 
 /* shares.c: fills in the hosts, the sites, and the shares or the rankfile. */
 int hp_shares_read(struct hp_placement *placement, struct hp_error *error);
+
+/* aliases.c: names that have led to one host. */
+void hp_aliases_share_room(struct hp_placement *placement); /* Among those with no count of slots. */
 
 /* deal.c: gives each rank a host, once all slots are known. */
 int hp_deal_ranks(struct hp_placement *placement, struct hp_error *error);

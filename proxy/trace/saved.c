@@ -129,18 +129,30 @@ static void remember(struct hp_saved_trace *saved, const char *host, const Hp__R
         hp_trace_take(saved->own, hp_message_copy(&event));
 }
 
+const char *hp_saved_trace_blame(struct hp_saved_trace *saved, const struct hp_command_line *line,
+                                 const char *error)
+{
+    if (!saved->own) {
+        struct hp_strings folders = folders_of(&line->config.settings);
+        for (size_t i = 0; i < folders.count && !saved->path; i++)
+            saved->path = create_in(folders.at[i]);
+        hp_strings_free(&folders);
+        saved->own = hp_trace_new();
+    }
+    free(saved->error);
+    saved->error = hp_strdup(error);
+    return saved->path;
+}
+
 char *hp_saved_trace_add(struct hp_saved_trace *saved, const struct hp_command_line *line, const char *host,
                          const Hp__Result *result)
 {
     bool is_first = !saved->own;
 
     if (is_first) {
-        struct hp_strings folders = folders_of(&line->config.settings);
-        for (size_t i = 0; i < folders.count && !saved->path; i++)
-            saved->path = create_in(folders.at[i]);
-        hp_strings_free(&folders);
-        saved->own = hp_trace_new();
-        saved->error = hp_trouble_describe(host, result);
+        char *error = hp_trouble_describe(host, result);
+        hp_saved_trace_blame(saved, line, error);
+        free(error);
     }
     remember(saved, host, result);
     return is_first ? saved->path : NULL;
@@ -164,11 +176,12 @@ static json_t *settings_of(const struct hp_config *config)
 void hp_saved_trace_write(struct hp_saved_trace *saved, const struct hp_command_line *line,
                           const Hp__Trace *trace)
 {
-    saved->written = true;
     if (!saved->path)
         return;
-    json_t *document =
-        json_pack("{so so}", "error", hp_json_text(saved->error), "settings", settings_of(&line->config));
+    saved->written = true;
+    json_t *document = json_pack("{so so so}", "error", hp_json_text(saved->error), "failed_rank",
+                                 hp_json_integer_if(saved->blames_rank, saved->rank), "settings",
+                                 settings_of(&line->config));
     json_t *rest = hp_document_of(trace);
     char *draft = hp_format("%s.new", saved->path);
     FILE *file = fdopen(open(draft, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600), "w");

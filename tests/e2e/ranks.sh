@@ -127,10 +127,10 @@ test_the_first_failure_ends_the_job_and_gives_its_status() {
     expect_stderr "$(lines sorry 'hproxy: rank 2 on n2 exited with status 7')"
     capture launch sh -c "$others; ulimit -c 0; kill -SEGV \$\$"
     expect_status 139
-    expect_stderr 'hproxy: rank 2 on n2 was killed by SIGSEGV (Segmentation fault)'
+    expect_one_line 'rank 2 on n2 was killed by SIGSEGV \(Segmentation fault\); trace: /'
     capture launch --timeout 0.2 sleep 100
     expect_status 124
-    expect_one_line 'timed out on n.'
+    expect_one_line 'the job timed out after 0.2 s'
 }
 
 test_a_failure_loses_no_output_that_a_slow_reader_has_yet_to_take() {
