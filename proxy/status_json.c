@@ -35,6 +35,23 @@ json_t *hp_status_json(const Hp__Status *status)
                                   "commands", (int)host->commands);
         json_array_append_new(hosts, with_link(entry, host));
     }
-    return json_pack("{so so so}", "host", hp_json_text(hp_host_name()), "pid",
-                     status ? json_integer(status->pid) : json_null(), "hosts", hosts);
+    return json_pack("{so so sb so}", "host", hp_json_text(hp_host_name()), "pid",
+                     status ? json_integer(status->pid) : json_null(), "retired", status && status->retired,
+                     "hosts", hosts);
+}
+
+json_t *hp_origins_json(const struct hp_origins *origins)
+{
+    const struct hp_known_origin *own = hp_origins_own(origins);
+    json_t *whole = hp_status_json(own ? own->tree : NULL), *others = json_array();
+
+    for (size_t i = own != NULL; i < origins->count; i++) {
+        if (!origins->at[i].tree)
+            continue;
+        json_t *other = hp_status_json(origins->at[i].tree);
+        json_object_set_new(other, "of_login", json_boolean(origins->at[i].is_logins));
+        json_array_append_new(others, other);
+    }
+    json_object_set_new(whole, "other_origins", others);
+    return whole;
 }

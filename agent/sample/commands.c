@@ -50,20 +50,6 @@ static bool add_agent(Hp__Sample *sample, pid_t agent)
     return logged_in;
 }
 
-/* The launches of the origin that is asking go by their number alone, as in its traces. */
-static void shorten_own_ids(Hp__Sample *sample)
-{
-    struct hp_badge own;
-
-    if (sample->n_commands == 0 || hp_badge_read(getppid(), &own) < 0)
-        return;
-    for (size_t i = 0; i < sample->n_commands; i++) {
-        char *origin = strchr(sample->commands[i]->id, '@');
-        if (origin && strcmp(origin + 1, hp_after_label(own.id, "@")) == 0)
-            *origin = '\0';
-    }
-}
-
 void hp_sample_commands(Hp__Sample *sample)
 {
     struct hp_agent_sockets agents = hp_agent_sockets_list(hp_door_rendezvous()),
@@ -76,6 +62,5 @@ void hp_sample_commands(Hp__Sample *sample)
     }
     if (origins.count > 0)
         hp_sample_launchers(sample, &origins);
-    shorten_own_ids(sample);
     free(agents.at);
 }

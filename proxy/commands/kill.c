@@ -6,7 +6,6 @@
 #include "proxy/fatal.h"
 #include "proxy/options.h"
 #include "proxy/signal_names.h"
-#include "proxy/survey.h"
 #include "proxy/view/readings.h"
 
 static const struct hp_option options[] = {
@@ -81,19 +80,44 @@ static bool has_rank(const Hp__Sample__Command *command, long rank)
     return false;
 }
 
+/* What is to be signalled. */
+struct choice {
+    bool *hosts;           /* One for each reading. */
+    struct hp_strings ids; /* In full, as the hosts know them. */
+};
+
+/* Another origin's launch of that number is never signalled in its place, but it may be what was meant. */
+static _Noreturn void refuse_unknown(const struct hp_readings *readings, const char *id)
+{
+    for (size_t i = 0; i < readings->count; i++) {
+        const Hp__Sample *sample = readings->at[i]->sample;
+        for (size_t j = 0; sample && j < sample->n_commands; j++) {
+            const char *rest = hp_after(sample->commands[j]->id, id);
+            if (rest && *rest == '@')
+                hp_fatal("no command %s is running, but %s is; give that id in full", id,
+                         sample->commands[j]->id);
+        }
+    }
+    hp_fatal("no command %s is running; `hproxy ps` shows the ids", id);
+}
+
 /* Notes which hosts run the command, or its rank. */
-static void find(const struct hp_readings *readings, const char *id, long rank, bool *chosen)
+static void find(const struct hp_readings *readings, const char *id, long rank, struct choice *choice)
 {
     bool runs = false, found = false;
 
     for (size_t i = 0; i < readings->count; i++) {
         const Hp__Sample *sample = readings->at[i]->sample;
         for (size_t j = 0; sample && j < sample->n_commands; j++) {
-            if (strcmp(sample->commands[j]->id, id) != 0)
+            const Hp__Sample__Command *command = sample->commands[j];
+            if (strcmp(command->id, id) != 0 && strcmp(command->full_id, id) != 0)
                 continue;
             runs = true;
-            if (rank < 0 || has_rank(sample->commands[j], rank))
-                found = chosen[i] = true;
+            if (rank >= 0 && !has_rank(command, rank))
+                continue;
+            found = choice->hosts[i] = true;
+            if (!hp_strings_contain(&choice->ids, command->full_id))
+                hp_strings_add(&choice->ids, command->full_id);
         }
     }
     if (found)
@@ -101,7 +125,7 @@ static void find(const struct hp_readings *readings, const char *id, long rank, 
     hp_readings_verdict(readings);
     if (runs)
         hp_fatal("command %s has no rank %ld; nothing was signalled", id, rank);
-    hp_fatal("no command %s is running; `hproxy ps` shows the ids", id);
+    refuse_unknown(readings, id);
 }
 
 static int kill_main(struct hp_command_line *line)
@@ -117,18 +141,21 @@ static int kill_main(struct hp_command_line *line)
     if (hp_option(line, "--hosts"))
         hp_command_line_take_hosts(line, hp_option(line, "--hosts"));
     struct hp_readings readings = hp_readings_take_all(line, HP_COMMANDS_ONLY);
-    bool *chosen = hp_alloc(readings.count);
+    struct choice choice = { .hosts = hp_alloc(readings.count) };
     for (size_t i = 0; i < line->words.count; i++)
-        find(&readings, line->words.at[i], rank, chosen);
+        find(&readings, line->words.at[i], rank, &choice);
     for (size_t i = 0; i < readings.count; i++)
-        if (chosen[i])
+        if (choice.hosts[i])
             hp_strings_add(&hosts, readings.at[i]->host);
-    hp_strings_add_all(&task, line->words.at, line->words.count);
-    struct hp_answer *answers = hp_glance(line, &hosts, task.at);
+    hp_strings_add_all(&task, choice.ids.at, choice.ids.count);
+    struct hp_origins origins = hp_glance_find_origins(line);
+    struct hp_answer *answers = hp_glance(line, &origins, &hosts, task.at);
     int status = hp_answers_tell_troubles(&hosts, answers) > 0 ? HP_EXIT_FAILURE : 0;
     if (rank < 0) /* A silent host may run the command too. */
         status |= hp_readings_verdict(&readings);
-    free(chosen);
+    free(choice.hosts);
+    hp_strings_free(&choice.ids);
+    hp_origins_free(&origins);
     hp_answers_free(answers, hosts.count);
     hp_readings_free(&readings);
     hp_strings_free(&hosts);

@@ -5,7 +5,6 @@
 #include "proxy/display/groups.h"
 #include "proxy/json.h"
 #include "proxy/status_json.h"
-#include "proxy/survey.h"
 #include "system/os.h"
 
 static void draw_branches(const Hp__Status *status, const bool *is_last, int32_t index, bool own)
@@ -53,8 +52,18 @@ static void explain_lack_of_rdma(const Hp__Status *status)
     free(hosts);
 }
 
-static void draw_tree(const Hp__Status *status)
+static const char *remark_on(const struct hp_known_origin *origin)
 {
+    if (origin->tree->retired)
+        return ", retired";
+    if (origin->is_logins)
+        return ", of a login";
+    return origin->socket ? ", of another context" : "";
+}
+
+static void draw_tree(const struct hp_known_origin *origin)
+{
+    const Hp__Status *status = origin->tree;
     bool *is_last = hp_alloc(status->n_hosts), *has_child = hp_alloc(status->n_hosts + 1);
     size_t widest = 0;
 
@@ -64,7 +73,7 @@ static void draw_tree(const Hp__Status *status)
         has_child[host->parent + 1] = true;
         widest = HP_MAX(widest, 3 * hp_status_depth(status, host) + strlen(host->host));
     }
-    printf("%s  (agent %u)\n", status->host, status->pid);
+    printf("%s  (agent %u%s)\n", status->host, status->pid, remark_on(origin));
     for (size_t i = 0; i < status->n_hosts; i++) {
         const Hp__Status__Host *host = status->hosts[i];
         draw_branches(status, is_last, (int32_t)i, true);
@@ -82,15 +91,17 @@ static void draw_tree(const Hp__Status *status)
 static int status_main(struct hp_command_line *line)
 {
     line->wants_past = line->config.settings.verbose != 0 && !*line->config.settings.log_file;
-    Hp__Status *status = hp_survey_tree(line);
+    struct hp_origins origins = hp_origins_find(line);
 
+    hp_origins_tell_silent(&origins);
     if (line->json)
-        hp_json_print(hp_status_json(status));
-    else if (status)
-        draw_tree(status);
-    else
+        hp_json_print(hp_origins_json(&origins));
+    else if (origins.count == 0)
         printf("no agent is running on %s\n", hp_host_name());
-    hp_message_free(status);
+    for (size_t i = 0; i < origins.count && !line->json; i++)
+        if (origins.at[i].tree)
+            draw_tree(&origins.at[i]);
+    hp_origins_free(&origins);
     return 0;
 }
 

@@ -1,17 +1,14 @@
-#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "protocol/trace/topic.h"
-#include "proxy/call.h"
 #include "proxy/fatal.h"
 #include "proxy/options.h"
-#include "proxy/outlet.h"
 #include "proxy/trace/document.h"
+#include "proxy/trace/fetch.h"
+#include "proxy/trace/follow.h"
 #include "proxy/trace/saved.h"
 #include "proxy/trace/views.h"
-#include "proxy/trace/words.h"
-#include "proxy/words.h"
 #include "system/os.h"
 
 enum { USUALLY_LISTED = 20, FAILURES_LISTED = 10 };
@@ -24,38 +21,11 @@ static const struct hp_option options[] = {
     { 0 },
 };
 
-static void print_event(void *context, const Hp__Event *event)
-{
-    const struct hp_command_line *line = context;
-    json_t *item = hp_document_event(event);
-    char *text =
-        line->json
-            ? json_dumps(item, 0)
-            : hp_make_printable(hp_format("%s %s%s: %s", hp_timestamp(hp_wall_time(event->time)).text,
-                                          event->remote ? "on " : "", event->host, hp_text_at(item, "text")));
-
-    hp_outlet_queue(HP_STDOUT, text, strlen(text));
-    hp_outlet_queue(HP_STDOUT, "\n", 1);
-    free(text);
-    json_decref(item);
-}
-
-static void leave_without_reader(void *context, struct hp_call *call, struct hp_wait *wait)
-{
-    (void)context;
-    (void)wait;
-    if (hp_outlet_error(HP_STDOUT))
-        hp_call_leave(call);
-}
-
 static int follow(struct hp_command_line *line)
 {
     if (line->words.count > 0 || hp_option(line, "--perfetto") || hp_option(line, "--last"))
         hp_fatal("--follow shows all that happens from now on, and goes only with --json and -v");
-    line->action = HP_FOLLOW;
-    hp_config_be_verbose(&line->config, "--follow");
-    return hp_call(
-        line, &(struct hp_listener){ .context = line, .event = print_event, .tend = leave_without_reader });
+    return hp_follow(line);
 }
 
 static void list_failures(const struct hp_settings *settings)
@@ -84,11 +54,12 @@ static int trace_main(struct hp_command_line *line)
     if (hp_option(line, "--follow"))
         return follow(line);
     if (line->words.count > 1)
-        hp_fatal("`hproxy trace` takes one command's number, or one file");
+        hp_fatal("`hproxy trace` takes one command's id, or one file");
     if (line->json && hp_option(line, "--perfetto"))
         hp_fatal("--json cannot be used with --perfetto; choose one");
+    last = last ? last : USUALLY_LISTED;
     json_t *document = line->words.count > 0 ? hp_document_named(line, line->words.at[0])
-                                             : hp_document_fetch(line, 0, last ? last : USUALLY_LISTED);
+                                             : hp_document_fetch_latest(line, last);
     if (levels == 0)
         hp_levels_parse("1", &levels);
     if (line->json) {
@@ -98,8 +69,7 @@ static int trace_main(struct hp_command_line *line)
     } else if (line->words.count > 0) {
         hp_view_timeline(document, levels);
     } else {
-        hp_view_launches(document);
-        if (json_array_size(json_object_get(document, "commands")) == 0)
+        if (!hp_view_launches(document, last))
             printf("no agent on %s remembers a command\n", hp_host_name());
         list_failures(&line->config.settings);
     }

@@ -5,6 +5,7 @@
 
 #include "proxy/report/html.h"
 #include "proxy/trace/document.h"
+#include "proxy/trace/launches.h"
 #include "proxy/words.h"
 
 enum { MOST_EVENTS = 1000 };
@@ -82,7 +83,8 @@ void hp_report_page(const struct hp_report *report)
     hp_report_findings(report);
     for (size_t i = 0; i < json_array_size(report->launches); i++) {
         hp_report_timeline(json_array_get(report->launches, i));
-        put_events(report->document, json_array_get(report->launches, i));
+        put_events(hp_launch_home(report->document, json_array_get(report->launches, i)),
+                   json_array_get(report->launches, i));
     }
     hp_report_tree(report);
     if (report->readings.count > 0)

@@ -214,10 +214,12 @@ void hp_report_timeline(const json_t *launch)
 {
     const json_t *first = json_array_get(launch, 0);
     struct axis axis = axis_for(launch);
+    char *id = hp_document_id_of(first);
     size_t count = json_array_size(launch);
 
-    hp_html("<h2>Launch %.0f: %s on %zu host%s</h2>\n", (double)hp_number_at(first, "id"),
-            hp_text_at(first, "program"), count, hp_plural(count));
+    hp_html("<h2>Launch %s: %s on %zu host%s</h2>\n", id, hp_text_at(first, "program"), count,
+            hp_plural(count));
+    free(id);
     hp_html("<p>Began %s and spans %s; %zu failed, %zu slow.%s</p>\n<div class=legend>",
             hp_date(axis.began).text, hp_span(axis.end).text, hp_fate_count(launch, HP_FAILED),
             hp_fate_count(launch, HP_STRAGGLED),

@@ -5,8 +5,6 @@
 #include <string.h>
 
 #include "protocol/trace/topic.h"
-#include "proxy/call.h"
-#include "proxy/fatal.h"
 #include "proxy/json.h"
 #include "proxy/status_json.h"
 #include "proxy/text_file.h"
@@ -163,23 +161,16 @@ json_t *hp_document_of(const Hp__Trace *trace)
     return document;
 }
 
-static void keep_trace(void *context, const Hp__Trace *trace)
+const json_t *hp_document_part(const json_t *document, size_t part)
 {
-    *(json_t **)context = hp_document_of(trace);
+    return part == 0 ? document : json_array_get(json_object_get(document, "other_origins"), part - 1);
 }
 
-json_t *hp_document_fetch(const struct hp_command_line *line, uint64_t launch, uint32_t latest)
+char *hp_document_id_of(const json_t *command)
 {
-    json_t *document = NULL;
-    struct hp_command_line asking = *line;
+    const char *origin = hp_text_at(command, "origin");
 
-    asking.action = HP_TRACE;
-    asking.launch = launch;
-    asking.latest = latest;
-    asking.hosts = asking.words = (struct hp_strings){ 0 };
-    if (hp_call(&asking, &(struct hp_listener){ .context = &document, .trace = keep_trace }) != 0)
-        exit(HP_EXIT_FAILURE);
-    return document ? document : hp_document_of(NULL);
+    return hp_format("%" PRId64 "%s%s", hp_number_at(command, "id"), *origin ? "@" : "", origin);
 }
 
 json_t *hp_document_load(const char *path, struct hp_error *error)
@@ -207,20 +198,6 @@ json_t *hp_document_load(const char *path, struct hp_error *error)
         return document;
     json_decref(document);
     return NULL;
-}
-
-json_t *hp_document_named(const struct hp_command_line *line, const char *word)
-{
-    struct hp_error error = { 0 };
-    uint64_t launch = hp_is_number(word) ? strtoull(word, NULL, 10) : 0;
-    json_t *document = launch ? hp_document_fetch(line, launch, 0) : hp_document_load(word, &error);
-
-    if (!document)
-        hp_fatal("%s", error.why);
-    if (launch && json_array_size(json_object_get(document, "commands")) == 0)
-        hp_fatal("no agent on %s remembers command %s; `hproxy trace` lists the recent ones", hp_host_name(),
-                 word);
-    return document;
 }
 
 int hp_document_write(const json_t *document, FILE *file)

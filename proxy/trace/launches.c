@@ -34,6 +34,51 @@ json_t *hp_launches_of(const json_t *document)
     return launches;
 }
 
+static int64_t beginning_of(const json_t *launch)
+{
+    int64_t began = INT64_MAX;
+
+    for (size_t i = 0; i < json_array_size(launch); i++)
+        began = HP_MIN(began, hp_number_at(json_array_get(launch, i), "began_us"));
+    return began;
+}
+
+/* Releases both. Each keeps its own order. */
+static json_t *merge(json_t *a, json_t *b)
+{
+    json_t *merged = json_array();
+
+    for (size_t i = 0, j = 0; i < json_array_size(a) || j < json_array_size(b);) {
+        bool a_is_next = j == json_array_size(b) ||
+                         (i < json_array_size(a) &&
+                          beginning_of(json_array_get(a, i)) <= beginning_of(json_array_get(b, j)));
+        json_array_append(merged, a_is_next ? json_array_get(a, i++) : json_array_get(b, j++));
+    }
+    json_decref(a);
+    json_decref(b);
+    return merged;
+}
+
+json_t *hp_launches_of_all(const json_t *document)
+{
+    json_t *launches = json_array();
+
+    for (size_t part = 0; hp_document_part(document, part); part++)
+        launches = merge(launches, hp_launches_of(hp_document_part(document, part)));
+    return launches;
+}
+
+const json_t *hp_launch_home(const json_t *document, const json_t *launch)
+{
+    const char *origin = hp_text_at(json_array_get(launch, 0), "origin");
+    const json_t *other;
+
+    for (size_t part = 1; (other = hp_document_part(document, part)); part++)
+        if (strcmp(hp_text_at(json_array_get(json_object_get(other, "commands"), 0), "origin"), origin) == 0)
+            return other;
+    return document;
+}
+
 int64_t hp_time_in(const json_t *command, Hp__Phase phase)
 {
     return hp_number_at(json_object_get(command, "phases_us"), hp_phase_name(phase));

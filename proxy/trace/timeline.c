@@ -10,7 +10,7 @@
 #include "proxy/trace/words.h"
 #include "proxy/words.h"
 
-enum { MOST_NAMED = 20, MOST_TIMELINES = 20 };
+enum { MOST_NAMED = 20, MOST_TIMELINES = 20, USUAL_ID_WIDTH = 6 };
 
 struct totals {
     hp_time began, ended, cpu;
@@ -71,26 +71,43 @@ static char *verdict_of(const json_t *launch, const struct totals *totals)
     return hp_strdup(totals->running > 0 ? "running" : "ok");
 }
 
-void hp_view_launches(const json_t *document)
+static int width_of_ids(const json_t *launches)
 {
-    json_t *launches = hp_launches_of(document);
+    size_t widest = USUAL_ID_WIDTH;
 
-    if (json_array_size(launches) > 0)
-        printf("%6s  %-15s  %9s  %9s  %9s  %-10s  %-16s  %s\n", "ID", "BEGAN", "TOOK", "CPU", "PEAK",
-               "RESULT", "PROGRAM", "HOSTS");
     for (size_t i = 0; i < json_array_size(launches); i++) {
+        char *id = hp_document_id_of(json_array_get(json_array_get(launches, i), 0));
+        widest = HP_MAX(widest, strlen(id));
+        free(id);
+    }
+    return (int)widest;
+}
+
+bool hp_view_launches(const json_t *document, size_t latest)
+{
+    json_t *launches = hp_launches_of_all(document);
+    size_t count = json_array_size(launches);
+    int width = width_of_ids(launches);
+
+    if (count > 0)
+        printf("%*s  %-15s  %9s  %9s  %9s  %-10s  %-16s  %s\n", width, "ID", "BEGAN", "TOOK", "CPU", "PEAK",
+               "RESULT", "PROGRAM", "HOSTS");
+    for (size_t i = 0; i < count; i++) {
         const json_t *launch = json_array_get(launches, i), *first = json_array_get(launch, 0);
         struct totals totals = totals_of(launch);
-        char *verdict = verdict_of(launch, &totals);
-        print_line("%6" PRId64 "  %s  %9s  %9s  %9s  %-10s  %-16s  %.200s", hp_number_at(first, "id"),
-                   hp_local_date(totals.began).text, hp_span(totals.ended - totals.began).text,
-                   totals.measured ? hp_span(totals.cpu).text : "-",
-                   totals.measured ? hp_size((double)totals.peak_memory).text : "-", verdict,
-                   hp_text_at(first, "program"), totals.hosts);
+        char *verdict = verdict_of(launch, &totals), *id = hp_document_id_of(first);
+        if (count - i <= latest || totals.running > 0)
+            print_line("%*s  %s  %9s  %9s  %9s  %-10s  %-16s  %.200s", width, id,
+                       hp_local_date(totals.began).text, hp_span(totals.ended - totals.began).text,
+                       totals.measured ? hp_span(totals.cpu).text : "-",
+                       totals.measured ? hp_size((double)totals.peak_memory).text : "-", verdict,
+                       hp_text_at(first, "program"), totals.hosts);
+        free(id);
         free(verdict);
         free(totals.hosts);
     }
     json_decref(launches);
+    return count > 0;
 }
 
 static bool is_shown(const json_t *event, uint32_t levels)
@@ -171,7 +188,7 @@ static char *unstarted_of(const json_t *command)
 
 void hp_view_timeline(const json_t *document, uint32_t levels)
 {
-    json_t *launches = hp_launches_of(document);
+    json_t *launches = hp_launches_of_all(document);
     size_t count = json_array_size(launches), left_out = count - HP_MIN(count, MOST_TIMELINES);
 
     if (count == 0)
@@ -181,18 +198,22 @@ void hp_view_timeline(const json_t *document, uint32_t levels)
     for (size_t i = left_out; i < count; i++) {
         const json_t *launch = json_array_get(launches, i), *first = json_array_get(launch, 0);
         struct totals totals = totals_of(launch);
-        char *verdict = verdict_of(launch, &totals);
-        print_line("command %" PRId64 ", %s on %.200s, called on %s at %s: %s after %s",
-                   hp_number_at(first, "id"), hp_text_at(first, "program"), totals.hosts,
-                   hp_text_at(document, "host"), hp_local_date(totals.began).text, verdict,
-                   hp_span(totals.ended - totals.began).text);
+        char *verdict = verdict_of(launch, &totals), *id = hp_document_id_of(first);
+        print_line("command %s, %s on %.200s, called on %s at %s: %s after %s", id,
+                   hp_text_at(first, "program"), totals.hosts, hp_text_at(document, "host"),
+                   hp_local_date(totals.began).text, verdict, hp_span(totals.ended - totals.began).text);
         putchar('\n');
-        print_events(document, launch, totals.began, levels);
+        print_events(hp_launch_home(document, launch), launch, totals.began, levels);
         print_section("Stragglers, and the phase that held each:", launch, straggling_of);
         print_section("Not started yet, and their phases:", launch, unstarted_of);
         print_section("Failures, and their phases:", launch, failure_of);
+        free(id);
         free(verdict);
         free(totals.hosts);
+    }
+    if (count > 0 && json_is_integer(json_object_get(document, "failed_rank"))) {
+        putchar('\n');
+        print_line("First failure: %s", hp_text_at(document, "error"));
     }
     if (hp_number_at(document, "unanswered") > 0)
         printf("\nAgents that did not give their events: %" PRId64 "\n",

@@ -2,9 +2,11 @@
 #pragma once
 
 #include <jansson.h>
+#include <stdbool.h>
 
 #include "protocol/base/timer.h"
 
-void hp_view_launches(const json_t *document);                  /* A line for each. */
+/* A line for each of the `latest`, and for those that still run. Returns whether there is any. */
+bool hp_view_launches(const json_t *document, size_t latest);
 void hp_view_timeline(const json_t *document, uint32_t levels); /* Of its one launch. */
 void hp_view_perfetto(const json_t *document);

@@ -39,9 +39,9 @@ static json_t *command_json(const Hp__Sample *sample, const Hp__Sample__Command 
 
     for (size_t i = 0; i < command->n_processes; i++)
         json_array_append_new(processes, process_json(sample, command, command->processes[i]));
-    return json_pack("{ss ss sf sb so}", "id", command->id, "command", command->text, "age",
-                     hp_seconds(sample->clock - command->began_at), "launcher", command->is_launcher,
-                     "processes", processes);
+    return json_pack("{ss ss ss sf sb so}", "id", command->id, "full_id", command->full_id, "command",
+                     command->text, "age", hp_seconds(sample->clock - command->began_at), "launcher",
+                     command->is_launcher, "processes", processes);
 }
 
 static json_t *port_json(const Hp__Sample__Node *node, const Hp__Sample__Port *port)

@@ -6,8 +6,6 @@
 
 #include "proxy/fatal.h"
 #include "proxy/hosts/hosts.h"
-#include "proxy/options.h"
-#include "proxy/survey.h"
 #include "proxy/view/scope.h"
 #include "proxy/words.h"
 
@@ -72,32 +70,31 @@ void hp_readings_add(struct hp_readings *readings, Hp__Reading *reading)
     readings->at[readings->count++] = reading;
 }
 
-struct hp_command_line hp_glancing(const struct hp_command_line *line)
+/* The launches of the caller's own origin go by their numbers alone, as in its traces. */
+static void shorten_ids(Hp__Sample *sample, const struct hp_known_origin *own)
 {
-    struct hp_command_line asking = *line;
-
-    asking.patience = hp_option_time(line, "--wait", HP_SECOND);
-    asking.cwd = "/"; /* The home directory may hang. */
-    return asking;
-}
-
-struct hp_answer *hp_glance(const struct hp_command_line *line, const struct hp_strings *hosts,
-                            char *const *task)
-{
-    struct hp_command_line asking = hp_glancing(line);
-
-    asking.hosts = *hosts;
-    return hp_survey(&asking, task);
+    for (size_t i = 0; sample && i < sample->n_commands; i++) {
+        Hp__Sample__Command *command = sample->commands[i];
+        char *origin = strchr(command->id, '@');
+        if (command->full_id != protobuf_c_empty_string)
+            free(command->full_id);
+        command->full_id = hp_strdup(command->id);
+        if (own && origin && strcmp(origin + 1, own->name) == 0)
+            *origin = '\0';
+    }
 }
 
 void hp_readings_take(struct hp_readings *readings, const struct hp_command_line *line,
-                      const struct hp_strings *hosts, enum hp_extent extent)
+                      const struct hp_origins *origins, const struct hp_strings *hosts, enum hp_extent extent)
 {
-    struct hp_answer *answers =
-        hp_glance(line, hosts, (char *[]){ "sample", extent == HP_WITH_NODES ? "node" : NULL, NULL });
+    struct hp_answer *answers = hp_glance(
+        line, origins, hosts, (char *[]){ "sample", extent == HP_WITH_NODES ? "node" : NULL, NULL });
 
-    for (size_t i = 0; i < hosts->count; i++)
-        hp_readings_add(readings, reading_from(hosts->at[i], &answers[i], extent));
+    for (size_t i = 0; i < hosts->count; i++) {
+        Hp__Reading *reading = reading_from(hosts->at[i], &answers[i], extent);
+        shorten_ids(reading->sample, hp_origins_own(origins));
+        hp_readings_add(readings, reading);
+    }
     hp_answers_free(answers, hosts->count);
 }
 
@@ -111,7 +108,7 @@ static bool take_onward(struct hp_readings *readings, const struct hp_command_li
         if (!hp_readings_find(readings, onward.at[i]))
             hp_strings_add(&unread, onward.at[i]);
     bool found = unread.count > 0;
-    hp_readings_take(readings, line, &unread, extent);
+    hp_readings_take(readings, line, &scope->origins, &unread, extent);
     hp_readings_sort(readings);
     hp_strings_free(&unread);
     hp_strings_free(&onward);
@@ -121,16 +118,15 @@ static bool take_onward(struct hp_readings *readings, const struct hp_command_li
 struct hp_readings hp_readings_take_all(const struct hp_command_line *line, enum hp_extent extent)
 {
     struct hp_readings readings = { 0 };
+    struct hp_view_scope scope = hp_view_scope_of_trees(line);
+    bool are_named = line->hosts.count > 0;
 
-    if (line->hosts.count > 0) {
-        hp_readings_take(&readings, line, &line->hosts, extent);
-        return readings;
-    }
-    struct hp_view_scope scope = hp_view_scope_of_tree(line);
-    hp_readings_take(&readings, line, &scope.hosts, extent);
-    while (take_onward(&readings, line, &scope, extent)) {
+    if (!are_named)
+        hp_origins_tell_silent(&scope.origins);
+    hp_readings_take(&readings, line, &scope.origins, are_named ? &line->hosts : &scope.hosts, extent);
+    while (!are_named && take_onward(&readings, line, &scope, extent)) {
         hp_view_scope_free(&scope);
-        scope = hp_view_scope_of_tree(line);
+        scope = hp_view_scope_of_trees(line);
     }
     hp_view_scope_free(&scope);
     return readings;

@@ -3,7 +3,7 @@
 
 #include "protocol/frame.h"
 #include "protocol/sample.pb-c.h"
-#include "proxy/command_line.h"
+#include "proxy/view/glance.h"
 
 #define HP_WAIT_OPTION                                                                              \
     {                                                                                               \
@@ -20,17 +20,12 @@ enum hp_extent { HP_COMMANDS_ONLY, HP_WITH_NODES };
 
 /* Adds the readings of these hosts, logging in where need be. */
 void hp_readings_take(struct hp_readings *readings, const struct hp_command_line *line,
-                      const struct hp_strings *hosts, enum hp_extent extent);
+                      const struct hp_origins *origins, const struct hp_strings *hosts,
+                      enum hp_extent extent);
 
-/* Of the line's hosts. If it has none: of this host and its tree, and of the hosts that launchers have gone
- * on to from there; or of none, if no agent is running. */
+/* Of the line's hosts. If it has none: of this host and its origins' trees, and of the hosts that launchers
+ * have gone on to from there; or of none, if no agent is running. */
 struct hp_readings hp_readings_take_all(const struct hp_command_line *line, enum hp_extent extent);
-
-/* Runs another task in the same way. The caller frees the answers. */
-struct hp_answer *hp_glance(const struct hp_command_line *line, const struct hp_strings *hosts,
-                            char *const *task);
-
-struct hp_command_line hp_glancing(const struct hp_command_line *line);
 
 void hp_readings_add(struct hp_readings *readings, Hp__Reading *reading);
 Hp__Reading *hp_reading_of_trouble(const char *host, const char *trouble);

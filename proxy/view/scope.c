@@ -3,8 +3,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "proxy/survey.h"
-
 static int compare_names(const void *left, const void *right)
 {
     return strverscmp(*(char *const *)left, *(char *const *)right);
@@ -37,19 +35,28 @@ static void enrol(struct hp_view_scope *scope, const char *host, bool trusted, b
         hp_strings_add(&scope->at_home, host);
 }
 
-struct hp_view_scope hp_view_scope_of_tree(const struct hp_command_line *line)
+static void enrol_tree(struct hp_view_scope *scope, const Hp__Status *tree)
 {
-    struct hp_command_line asking = hp_glancing(line);
-    Hp__Status *tree = hp_survey_tree(&asking);
-    struct hp_view_scope scope = { .relays = line->config.settings.relays };
-
-    if (!tree)
-        return scope;
-    enrol(&scope, tree->host, true, true);
+    enrol(scope, tree->host, true, true);
     for (size_t i = 0; i < tree->n_hosts; i++)
-        if (tree->hosts[i]->commands > 0 || strcmp(tree->hosts[i]->state, "retired") != 0)
-            enrol(&scope, tree->hosts[i]->host, tree->hosts[i]->relay, tree->hosts[i]->shares_home);
-    hp_message_free(tree);
+        if (tree->hosts[i]->commands > 0 || !hp_tree_host_is_retired(tree->hosts[i]))
+            enrol(scope, tree->hosts[i]->host, tree->hosts[i]->relay, tree->hosts[i]->shares_home);
+}
+
+/* One that has retired with nothing to finish is about to end, and a look must not start another. */
+static bool is_worth_a_look(const struct hp_known_origin *origin)
+{
+    return origin->tree && (!origin->tree->retired || origin->tree->busy);
+}
+
+struct hp_view_scope hp_view_scope_of_trees(const struct hp_command_line *line)
+{
+    struct hp_view_scope scope = { .origins = hp_glance_find_origins(line),
+                                   .relays = line->config.settings.relays };
+
+    for (size_t i = 0; i < scope.origins.count; i++)
+        if (is_worth_a_look(&scope.origins.at[i]))
+            enrol_tree(&scope, scope.origins.at[i].tree);
     make_distinct(&scope.hosts);
     make_distinct(&scope.trusted);
     make_distinct(&scope.at_home);
@@ -58,6 +65,7 @@ struct hp_view_scope hp_view_scope_of_tree(const struct hp_command_line *line)
 
 void hp_view_scope_free(struct hp_view_scope *scope)
 {
+    hp_origins_free(&scope->origins);
     hp_strings_free(&scope->hosts);
     hp_strings_free(&scope->trusted);
     hp_strings_free(&scope->at_home);

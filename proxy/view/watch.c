@@ -28,7 +28,8 @@ struct watch {
     struct hp_readings arriving;
 };
 
-static void begin_logins(struct watch *watch, const struct hp_strings *hosts)
+static void begin_logins(struct watch *watch, const struct hp_origins *origins,
+                         const struct hp_strings *hosts)
 {
     int ends[2];
     pid_t pid = socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0 ? -1 : fork();
@@ -38,7 +39,7 @@ static void begin_logins(struct watch *watch, const struct hp_strings *hosts)
     if (pid == 0) {
         struct hp_readings readings = { 0 };
         prctl(PR_SET_PDEATHSIG, SIGKILL);
-        hp_readings_take(&readings, watch->line, hosts, HP_COMMANDS_ONLY);
+        hp_readings_take(&readings, watch->line, origins, hosts, HP_COMMANDS_ONLY);
         _exit(hp_feed_send(ends[1], &readings) < 0);
     }
     close(ends[1]);
@@ -111,7 +112,7 @@ static void plan_tree(const struct watch *watch, struct round *round)
 static void take_round(struct watch *watch)
 {
     const struct hp_strings *named = &watch->line->hosts;
-    struct round round = { .tree = hp_view_scope_of_tree(watch->line) };
+    struct round round = { .tree = hp_view_scope_of_trees(watch->line) };
 
     if (watch->logins.fd < 0 && hp_clock() >= watch->retry_at) {
         hp_readings_free(&watch->tried);
@@ -122,8 +123,8 @@ static void take_round(struct watch *watch)
     if (named->count == 0)
         plan_tree(watch, &round);
     if (round.untried.count > 0 && watch->logins.fd < 0)
-        begin_logins(watch, &round.untried);
-    hp_readings_take(&round.readings, watch->line, &round.ready, HP_WITH_NODES);
+        begin_logins(watch, &round.tree.origins, &round.untried);
+    hp_readings_take(&round.readings, watch->line, &round.tree.origins, &round.ready, HP_WITH_NODES);
     hp_readings_sort(&round.readings);
     hp_rates_derive(&round.readings, &watch->last);
     hp_readings_free(&watch->last);

@@ -1,6 +1,6 @@
 # shellcheck shell=bash
 # What the tests of ps, top, kill, metrics and report share.
-. "${BASH_SOURCE%/*}/lib.sh"
+. "${BASH_SOURCE%/*}/fault-lib.sh"
 
 # A loaded test machine must not look like a silent host.
 patient=(--wait 30)

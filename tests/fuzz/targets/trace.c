@@ -16,7 +16,7 @@ void fuzz(char *input, size_t length)
     if (!document)
         return;
     stdout = open_memstream(&shown, &length);
-    hp_view_launches(document);
+    hp_view_launches(document, SIZE_MAX);
     hp_view_timeline(document, UINT32_MAX);
     hp_view_perfetto(document);
     json_t *launches = hp_launches_of(document);
