@@ -54,9 +54,11 @@ class Player:
         return self.answers[caller, words]
 
     def is_own_host(self, caller: Caller, step: Call) -> bool:
-        answer = self.ask(caller, "ssh", "-G", *caller.options, step.host)
-        if answer.status != 0 and step.way == "launch":  # On its own host, that needs no configuration.
-            answer = self.ask(caller, "ssh", "-G", *caller.options, "-F", "none", step.host)
+        """A launch there needs no configuration of ssh's, and is not diverted by one."""
+        return self.leads_home(caller, step.host) or step.way == "launch" and self.leads_home(caller, "-Fnone", step.host)
+
+    def leads_home(self, caller: Caller, *words: str) -> bool:
+        answer = self.ask(caller, "ssh", "-G", *caller.options, *words)
         meaning = dict(line.partition(" ")[::2] for line in answer.stdout.splitlines())
         if (meaning.get("user"), meaning.get("port")) != (self.site.user, "22") or \
                 meaning.keys() & {"proxyjump", "proxycommand"}:
