@@ -74,10 +74,12 @@ class Player:
             return {}
 
         probe = [str(PROBE), *(["--die"] if step.way == "kill" else ["klist"] * isinstance(self.site, Kerberos))]
-        form = {"run": ["run", step.host], "launch": ["launch", "-n", "1", "--bind-to", "none", "--hosts", step.host]}
+        by_shell = [step.host, "exec", *probe]  # Shells differ in whether they would fork.
+        form = {"run": ["run", *by_shell],
+                "launch": ["launch", "-n", "1", "--bind-to", "none", "--hosts", step.host, *probe]}
         time.sleep(max(self.settled - time.monotonic(), 0))
-        result = caller.run("hproxy", *caller.options, *form.get(step.way, [step.host]), *probe)
-        answer = self.ask(caller, "ssh", *caller.options, step.host, *probe)
+        result = caller.run("hproxy", *caller.options, *form.get(step.way, by_shell))
+        answer = self.ask(caller, "ssh", *caller.options, *by_shell)
         ours, self.said = facts.read(result), f"ssh said: {answer.stderr!r}\nhproxy said: {result.stderr!r}"
         self.counts["calls compared"] += 1
         self.counts["by an agent" if facts.is_by_agent(ours) else "by ssh" if facts.has_run(ours) else "refused"] += 1
