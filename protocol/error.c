@@ -21,7 +21,11 @@ static const struct wording {
     [HP__CODE__SLOW] = { "cannot start an agent on ", "",
                          "look for a slow rc file or a hung home directory, or raise start-timeout" },
     [HP__CODE__SHELL] = { "cannot start an agent on ", "",
-                          "let the rc files start another shell only when they are interactive" },
+                          "look for a ForceCommand, or an rc file that starts another shell" },
+    [HP__CODE__FORCED] = { "cannot start an agent on ", "",
+                           "use the ssh form or hproxy run, which go by ssh there" },
+    [HP__CODE__BOOTSTRAP] = { "cannot log in to ", "",
+                              "check that bootstrap-command can run a command there" },
     [HP__CODE__NO_AGENT] = { "cannot start an agent on ", "",
                              "install this hproxy there, or set agent-path" },
     [HP__CODE__LINK] = { "cannot connect to ", "", "check the host and the network" },
@@ -51,6 +55,12 @@ int hp_fail(struct hp_error *error, Hp__Code code, const char *format, ...)
     vsnprintf(error->why, sizeof error->why, format, arguments);
     va_end(arguments);
     return -1;
+}
+
+bool hp_error_leaves_ssh(const struct hp_error *error)
+{
+    return error->code == HP__CODE__NO_AGENT || error->code == HP__CODE__SHELL ||
+           error->code == HP__CODE__FORCED;
 }
 
 Hp__Failure hp_error_pack(const struct hp_error *error)

@@ -1,6 +1,8 @@
 /* An error travels up, over the wire if need be, and hproxy prints it once. */
 #pragma once
 
+#include <stdbool.h>
+
 #include "protocol/base/memory.h"
 #include "protocol/hproxy.pb-c.h"
 
@@ -12,6 +14,9 @@ struct hp_error {
 
 /* Records the cause, unless there is an earlier one. Returns -1. */
 HP_PRINTF(3) int hp_fail(struct hp_error *error, Hp__Code code, const char *format, ...);
+
+/* Whether the host lets us in but runs no agent, so that plain ssh may still serve a call. */
+bool hp_error_leaves_ssh(const struct hp_error *error);
 
 /* The wire form, which borrows from `error`, and back. A missing failure reads as a broken link. */
 Hp__Failure hp_error_pack(const struct hp_error *error);

@@ -175,6 +175,7 @@ static void log_in_from(struct hp_login *login, struct hp_member *holder)
         order.agent = earlier->contact->socket;
         order.resumes_on = login->member ? earlier->contact->machine : "";
     }
+    order.insists = request->kind == HP__REQUEST__KIND__UP || request->is_task || *request->index_variable;
     order.connect_timeout =
         login->way == HERE_BRIEFLY ? HP_MIN(BRIEF_CONNECT, connect_timeout) : connect_timeout;
     order.extras = login->name && !login->name->member ? request->extras : 0;
@@ -185,6 +186,7 @@ static void log_in_from(struct hp_login *login, struct hp_member *holder)
         order.n_environment = request->n_environment;
         order.directory = request->directory;
         order.ssh_path = request->ssh_path;
+        order.prompter = login->name && !login->is_renewal ? request->prompter : "";
         origin->logins_here++;
     } else {
         NOTE(login, "%s logs in", holder->host);
@@ -266,7 +268,7 @@ void hp_login_failed(struct hp_login *login, const struct hp_error *error)
     struct hp_leg *leg = end_try(login);
     bool by_relay = leg && !hp_is_root(leg->holder);
     bool about_the_way = error->code != HP__CODE__FORWARDING && error->code != HP__CODE__DEAD &&
-                         error->code != HP__CODE__NO_AGENT && error->code != HP__CODE__KEY_CHANGED;
+                         !hp_error_leaves_ssh(error) && error->code != HP__CODE__KEY_CHANGED;
 
     if (error->code == HP__CODE__BUSY && login->way != HERE_BRIEFLY && back_off(login)) {
         NOTE(login, "%s; trying again", error->why);
@@ -275,7 +277,7 @@ void hp_login_failed(struct hp_login *login, const struct hp_error *error)
     } else if (by_relay && error->code == HP__CODE__LINK && login->retries++ < MOST_LOST_ORDERS) {
         NOTE(login, "%s; trying again", error->why); /* A relay that moves to another link misses orders. */
         try_another_way(login, BY_ANYONE);
-    } else if (by_relay || !leg) {
+    } else if ((by_relay || !leg) && error->code != HP__CODE__SHELL) { /* That would run once more. */
         NOTE(login, "%s; logging in from here", error->why);
         login->relay_failed = by_relay && error->code != HP__CODE__LINK && error->code != HP__CODE__RELOGIN;
         try_another_way(login, HERE);

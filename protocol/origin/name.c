@@ -216,7 +216,7 @@ void hp_name_login_failed(struct hp_name *name, const struct hp_caller *caller, 
     if (error->code == HP__CODE__DENIED && caller->request->could_prompt)
         name->denied = *error;
     name->verdicts_until = hp_now(name->origin) + VERDICTS_LAST;
-    if (error->code == HP__CODE__NO_AGENT && needs_login(name, caller)) {
+    if (hp_error_leaves_ssh(error) && needs_login(name, caller)) {
         name->no_agent = *error;
     } else {
         HP_EACH (struct hp_run, run, &name->runs, in_name)

@@ -112,6 +112,19 @@ static bool can_go_by_ssh(const struct hp_run *run)
            !*request->index_variable && hp_settings_allow_ssh(hp_run_settings(run));
 }
 
+/* It is told once. For later calls, nothing more has run. */
+static void tell_of_extra_run(struct hp_run *run)
+{
+    Hp__Event notice = HP__EVENT__INIT;
+
+    notice.host = run->host;
+    notice.text = hp_format("goes by plain ssh until the next `hproxy up`, since at hproxy's own login %s",
+                            run->name->no_agent.why);
+    hp_watch_send_notice(run, &notice);
+    free(notice.text);
+    run->name->no_agent.code = HP__CODE__FORCED;
+}
+
 static void no_agent(struct hp_run *run)
 {
     const Hp__Request *request = hp_run_request(run);
@@ -119,6 +132,8 @@ static void no_agent(struct hp_run *run)
     bool client_hands_over =
         request->ssh_form && !run->call->input_open && hp_run_settings(run)->timeout == 0;
 
+    if (can_go_by_ssh(run) && run->name->no_agent.code == HP__CODE__SHELL)
+        tell_of_extra_run(run);
     if (can_go_by_ssh(run) && !client_hands_over) {
         hp_run_note(run, HP_TOPIC(SSH, 1), "handing over to ssh: %s", run->name->no_agent.why);
         run->through_ssh = true;

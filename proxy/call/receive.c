@@ -34,8 +34,8 @@ static void hand_over_if_ssh_could_do_it(const struct hp_call *call, const struc
 {
     const struct hp_command_line *line = call->line;
     bool needs_prompt = error->code == HP__CODE__DENIED || error->code == HP__CODE__KEY_UNKNOWN;
-    bool beyond_agents = error->code == HP__CODE__NO_AGENT || error->code == HP__CODE__FORWARDING ||
-                         error->code == HP__CODE__LOCAL;
+    bool beyond_agents =
+        hp_error_leaves_ssh(error) || error->code == HP__CODE__FORWARDING || error->code == HP__CODE__LOCAL;
 
     if (line->action != HP_SSH_FORM || !hp_settings_allow_ssh(&line->config.settings) ||
         call->inlet.sent > 0 || call->display.interrupted ||
