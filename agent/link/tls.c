@@ -74,6 +74,9 @@ void hp_tls_warm_up(void)
         return;
     context = hp_allocated(SSL_CTX_new(TLS_method()));
     SSL_CTX_set_min_proto_version(context, TLS1_3_VERSION);
+    /* A system's configuration may shun 1.3 for the sake of old servers. Our peers speak nothing else. */
+    SSL_CTX_set_max_proto_version(context, TLS1_3_VERSION);
+    SSL_CTX_clear_options(context, SSL_OP_NO_TLSv1_3);
     SSL_CTX_set_ciphersuites(context, "TLS_AES_128_GCM_SHA256");
     /* A system's own first choice can be ten times slower. Where policy lacks these, its choice stays. */
     SSL_CTX_set1_groups_list(context, "X25519:P-256");
