@@ -50,8 +50,8 @@ int main(int argc, char **argv)
         hp_askpass_main(mode);
     if (strcmp(mode, "--serve") == 0 && argc == 4)
         return serve(argv[2], argv[3]);
-    if (strcmp(mode, "--step") == 0 && argc == 3)
-        return hp_step_task_main(argv[2]);
+    if (strcmp(mode, "--step") == 0 && argc > 2)
+        return hp_step_task_main(argv[2], argv[3]);
     if (strcmp(mode, "--login") == 0 && argc > 2)
         return hp_session_main(argv + 2, (size_t)argc - 2);
     if (strcmp(mode, "--persist") == 0)

@@ -5,6 +5,8 @@
 
 #include "protocol/base/text.h"
 
+enum { MOST_QUOTED = 400 };
+
 void hp_ssh_add_question(struct hp_strings *argv, const char *ssh, char *const *options, size_t count,
                          const char *host)
 {
@@ -29,7 +31,8 @@ static const struct {
     { "Could not resolve hostname", HP__CODE__RESOLVE, "" },
     { "connect to host", HP__CODE__CONNECT, "" },
     { "open failed", HP__CODE__CONNECT, "from the jump host: " },
-    { "timed out", HP__CODE__CONNECT, "" },
+    { "Connection timed out", HP__CODE__CONNECT, "" },
+    { " timed out\r", HP__CODE__CONNECT, "" }, /* ssh ends its own lines so, and a banner does not. */
     { "_exchange_identification: ", HP__CODE__BUSY, "" },
     { "Connection closed by remote host", HP__CODE__BUSY, "" },
     { "Connection reset", HP__CODE__BUSY, "" },
@@ -49,7 +52,9 @@ int hp_ssh_recognize(const char *said, struct hp_error *error)
         const char *found = strstr(said, symptoms[i].words);
         if (!found)
             continue;
-        char *line = line_around(said, found);
+        /* PAM gives its reason in a banner, before ssh gives up. */
+        char *line =
+            symptoms[i].code == HP__CODE__DENIED ? hp_ssh_last_words(said) : line_around(said, found);
         hp_fail(error, symptoms[i].code, "%s%s", symptoms[i].preface, line);
         free(line);
         return -1;
@@ -59,13 +64,17 @@ int hp_ssh_recognize(const char *said, struct hp_error *error)
 
 char *hp_ssh_last_words(const char *said)
 {
-    const char *end = strchr(said, '\0');
+    struct hp_strings words = { 0 };
+    size_t length = 0;
 
-    while (end > said && strchr(" \r\n", end[-1]))
-        end--;
-    char *line = line_around(said, end);
-    if (hp_after(line, "debug1: ")) /* From LogVerbose. */
-        *line = '\0';
+    hp_strings_split(&words, said, " \t\r\n");
+    size_t first = words.count;
+    while (first > 0 && (length += strlen(words.at[first - 1]) + 1) <= MOST_QUOTED)
+        first--;
+    char *kept = first < words.count ? hp_join(words.at + first, words.count - first, " ") : hp_strdup("");
+    char *line = hp_format("%s%s", first > 0 ? "... " : "", kept);
+    free(kept);
+    hp_strings_free(&words);
     return line;
 }
 

@@ -1,12 +1,16 @@
-/* The system's ssh, run with nobody to answer it: how to call it, and what its complaints mean. */
+/* The system's ssh, run on our own behalf: how to call it, and what its complaints mean. */
 #pragma once
 
 #include "protocol/base/text.h"
 #include "protocol/error.h"
 
-#define HP_SSH_UNATTENDED                                                                       \
-    "-T -a -x -oBatchMode=yes -oLogLevel=ERROR -oClearAllForwardings=yes -oRemoteCommand=none " \
-    "-oPermitLocalCommand=no -oControlMaster=no -oControlPersist=no -oServerAliveInterval=0"
+/* Nothing but the command. OpenSSH knows RemoteCommand only from 7.6. A narrower IgnoreUnknown would replace
+ * the user's own, whose configuration `ssh -G` has judged by then. */
+#define HP_SSH_COMMAND_ONLY "-T -a -x -oClearAllForwardings=yes -oIgnoreUnknown=* -oRemoteCommand=none"
+/* And nothing that outlasts it. */
+#define HP_SSH_OWN_LOGIN \
+    HP_SSH_COMMAND_ONLY  \
+    " -oPermitLocalCommand=no -oControlMaster=no -oControlPersist=no -oServerAliveInterval=0"
 
 /* Adds the words that make ssh print its configuration for a host, but for the command. */
 void hp_ssh_add_question(struct hp_strings *argv, const char *ssh, char *const *options, size_t count,
@@ -19,4 +23,5 @@ int hp_ssh_recognize(const char *said, struct hp_error *error);
 /* The same, after HP_SSH_FAILED: what is not recognised counts as a refusal. Returns -1. */
 int hp_ssh_blame(const char *said, struct hp_error *error);
 
-char *hp_ssh_last_words(const char *said); /* The last line, or "". The caller frees. */
+/* As many of the last lines as fit in a message, joined into one; or "". The caller frees. */
+char *hp_ssh_last_words(const char *said);

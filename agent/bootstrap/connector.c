@@ -9,13 +9,15 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "agent/bootstrap/askpass.h"
+#include "agent/bootstrap/finder.h"
+#include "agent/bootstrap/forced.h"
 #include "agent/bootstrap/home.h"
 #include "agent/bootstrap/libssh2_login.h"
 #include "agent/bootstrap/own_host.h"
 #include "agent/bootstrap/premises.h"
 #include "agent/bootstrap/session.h"
 #include "agent/bootstrap/ssh_config.h"
+#include "agent/bootstrap/ssh_login.h"
 #include "agent/child.h"
 #include "agent/persistent/card.h"
 #include "agent/persistent/visit.h"
@@ -67,6 +69,23 @@ void hp_connector_keys_refused(void)
     report(&progress);
 }
 
+void hp_connector_user_took_part(void)
+{
+    Hp__Progress progress = HP__PROGRESS__INIT;
+
+    progress.user_took_part = true;
+    report(&progress);
+}
+
+void hp_connector_session_opened(const char *by)
+{
+    Hp__Progress progress = HP__PROGRESS__INIT;
+
+    progress.session_opened = true;
+    report(&progress);
+    hp_progress(HP__PHASE__IN_AGENT_START, "logged in with %s", by);
+}
+
 void hp_connector_fail(const struct hp_error *error)
 {
     Hp__Failure failure = hp_error_pack(error);
@@ -99,7 +118,7 @@ static void report_facts(Hp__Profile *profile, bool own_host)
         _exit(0);
 }
 
-static _Noreturn void become(const struct hp_strings *argv)
+void hp_connector_become(const struct hp_strings *argv)
 {
     struct hp_error error = { 0 };
 
@@ -108,28 +127,29 @@ static _Noreturn void become(const struct hp_strings *argv)
     hp_connector_fail(&error);
 }
 
-static struct hp_strings session_words(const Hp__Login *order)
+static void add_session_arguments(struct hp_strings *words, const Hp__Login *order)
 {
-    struct hp_strings words = { 0 };
-
-    hp_strings_add_all(&words, (char *[]){ order->agent_path, "--login", HP_LOGIN_VERSION }, 3);
-    hp_strings_take(&words, hp_session_word_for(order));
+    hp_strings_add_all(words, (char *[]){ "--login", HP_LOGIN_VERSION }, 2);
+    hp_strings_take(words, hp_session_word_for(order));
     for (size_t i = 0; i < order->n_settings; i++)
         if (hp_assignment_has(order->settings[i], HP_SETTING_REMOTE))
-            hp_strings_add(&words, order->settings[i]);
-    return words;
+            hp_strings_add(words, order->settings[i]);
 }
 
 /* Words that every login shell reads alike. The `exit` keeps that shell from replacing itself with the
  * agent, which wants to read the environment that sshd gave it. */
-static char *remote_command(const Hp__Login *order)
+static char *remote_command(const Hp__Login *order, const struct hp_settings *settings, bool may_prompt)
 {
-    struct hp_strings words = session_words(order);
+    struct hp_strings words = { 0 };
     struct hp_buffer line = { 0 };
 
-    hp_buffer_add_text(&line, "/bin/sh -c ");
-    hp_quote(&line, HP_FIND_AGENT);
-    for (size_t i = 0; i < words.count; i++) {
+    hp_finder_add(&words, order->agent_path, settings);
+    add_session_arguments(&words, order);
+    /* The far end is told before we know whether ssh asks. If it does not, the origin renews as usual. */
+    if (may_prompt && settings->login_lifetime < HP_LIFETIME_AFTER_A_PROMPT)
+        hp_strings_take(&words, hp_format("login-lifetime=%.0f", hp_seconds(HP_LIFETIME_AFTER_A_PROMPT)));
+    hp_buffer_add_text(&line, words.at[0]);
+    for (size_t i = 1; i < words.count; i++) {
         hp_buffer_add_text(&line, " ");
         hp_quote(&line, words.at[i]);
     }
@@ -204,7 +224,7 @@ static void spare_users_master(struct hp_strings *argv, const Hp__Login *order,
         !hp_ssh_has_master(config))
         return;
     hp_strings_add_all(&trial, argv->at, argv->count);
-    hp_strings_add(&trial, "-oControlPath=none");
+    hp_strings_add_all(&trial, (char *[]){ "-oBatchMode=yes", "-oControlPath=none" }, 2);
     hp_strings_add_all(&trial, order->ssh_options, order->n_ssh_options);
     hp_strings_add_all(&trial, (char *[]){ "--", order->host, "exit" }, 3);
     if (hp_capture(trial.at, environ, fds, &(struct hp_buffer){ 0 }) == 0)
@@ -240,6 +260,22 @@ static void go_by_name_alone(const Hp__Login *order)
     report_facts(&profile, order->n_ssh_options == 0 && hp_is_own_host(order->host, addresses));
 }
 
+/* A login that only finds an agent again is always tried, since running commands depend on it. */
+static void heed_forced_note(const Hp__Login *order, const struct hp_ssh_config *config)
+{
+    Hp__Progress progress = HP__PROGRESS__INIT;
+    struct hp_error error = { 0 };
+
+    if (*order->resumes_on)
+        return;
+    progress.forced_note = hp_forced_note_path(config);
+    if (order->insists)
+        unlink(progress.forced_note);
+    else if (hp_forced_recall(progress.forced_note, &error) < 0)
+        hp_connector_fail(&error);
+    report(&progress);
+}
+
 static _Noreturn void log_in_by_ssh(const Hp__Login *order, const struct hp_settings *settings,
                                     bool may_use_libssh2)
 {
@@ -267,26 +303,27 @@ static _Noreturn void log_in_by_ssh(const Hp__Login *order, const struct hp_sett
     if (error.code != HP__CODE__NONE)
         hp_connector_fail(&error);
 
-    char *command = remote_command(order);
+    char *command = remote_command(order, settings, false);
     try_persistent_agent(&config, addresses, command, order->connect_timeout);
+    heed_forced_note(order, &config);
     hp_progress(HP__PHASE__IN_LOGIN, "logging in with the system's ssh: %s",
                 may_use_libssh2 ? hp_libssh2_login(&config, addresses, command)
                                 : "the library's keys were refused lately");
     hp_premises_add_kerberos(&premises, &config);
     report_premises(&premises);
     withhold_sent_variables(order, &profile);
-    if (hp_ssh_uses_proxy(&config))
-        hp_askpass_offer();
-    hp_strings_split(&argv, HP_SSH_UNATTENDED, " ");
-    /* Since OpenSSH 9.5, only this tells a connection that a busy sshd has dropped from a refused account. */
-    if (*hp_ssh_value(&config, "logverbose"))
-        hp_strings_add(&argv, "-oLogVerbose=kex.c:kex_exchange_identification():*");
+    const char *prompter = hp_ssh_is_on(&config, "batchmode") ? "" : order->prompter;
+    hp_strings_split(&argv, HP_SSH_OWN_LOGIN " " HP_SSH_LOG_OPTION, " ");
+    if (*prompter)
+        command = remote_command(order, settings, true);
+    else
+        hp_strings_add(&argv, "-oBatchMode=yes");
     hp_strings_take(&argv,
                     hp_format("-oConnectTimeout=%d", (int)((connect_timeout + HP_SECOND - 1) / HP_SECOND)));
     spare_users_master(&argv, order, &config);
     hp_strings_add_all(&argv, order->ssh_options, order->n_ssh_options);
     hp_strings_add_all(&argv, (char *[]){ "--", order->host, command }, 3);
-    become(&argv);
+    hp_ssh_login(&argv, prompter, hp_ssh_uses_proxy(&config));
 }
 
 static _Noreturn void log_in_by_program(const Hp__Login *order, const struct hp_settings *settings)
@@ -300,15 +337,16 @@ static _Noreturn void log_in_by_program(const Hp__Login *order, const struct hp_
     else
         report_facts(&profile, hp_login_is_to_own_host(order));
     if (local) {
-        argv = session_words(order);
+        hp_strings_add(&argv, order->agent_path);
+        add_session_arguments(&argv, order);
         setenv("HPROXY_NODE", order->host, 1);
     } else {
         hp_strings_split(&argv, settings->bootstrap_command, " \t");
         hp_strings_add_all(&argv, order->ssh_options, order->n_ssh_options);
-        hp_strings_add_all(&argv, (char *[]){ order->host, remote_command(order) }, 2);
+        hp_strings_add_all(&argv, (char *[]){ order->host, remote_command(order, settings, false) }, 2);
     }
     hp_progress(HP__PHASE__IN_AGENT_START, "starting an agent with %s", argv.at[0]);
-    become(&argv);
+    hp_connector_become(&argv);
 }
 
 void hp_connector_main(const Hp__Login *order, bool may_use_libssh2)

@@ -7,7 +7,12 @@
 
 #include <stdbool.h>
 
+#include "protocol/base/text.h"
+#include "protocol/base/timer.h"
 #include "protocol/error.h"
+
+/* The life of a login for which the user has typed something. Nobody is there to renew it. */
+#define HP_LIFETIME_AFTER_A_PROMPT (HP_SECOND * 12 * 3600)
 
 _Noreturn void hp_connector_main(const Hp__Login *order, bool may_use_libssh2);
 bool hp_login_is_to_own_host(const Hp__Login *order); /* Going by the name, without ssh's configuration. */
@@ -16,4 +21,7 @@ bool hp_login_is_to_own_host(const Hp__Login *order); /* Going by the name, with
 HP_PRINTF(2) void hp_progress(Hp__Phase phase, const char *format, ...);
 HP_PRINTF(2) void hp_detail(uint32_t level, const char *format, ...);
 void hp_connector_keys_refused(void);
+void hp_connector_user_took_part(void);
+void hp_connector_session_opened(const char *by); /* From now on, something may have run there. */
+_Noreturn void hp_connector_become(const struct hp_strings *argv);
 _Noreturn void hp_connector_fail(const struct hp_error *error);

@@ -4,40 +4,50 @@
 #include <string.h>
 #include <sys/wait.h>
 
+#include "agent/bootstrap/finder.h"
 #include "agent/bootstrap/greeting.h"
 #include "protocol/ssh_symptoms.h"
 
-static char *quotable(struct hp_buffer *buffer)
+enum { SSHD_REFUSED_SESSION = 254 }; /* Its status after /etc/nologin, or a refusal by PAM's session. */
+
+static const char *quotable(struct hp_buffer *buffer)
 {
     hp_greeting_blank(buffer);
-    char *text = hp_buffer_text(buffer), *end = strchr(text, '\0');
+    const char *text = hp_buffer_text(buffer);
 
-    while (end > text && strchr(" \r\n", end[-1]))
-        *--end = '\0';
-    return text;
+    return strstr(text, HP_FINDER_HAS_BEGUN) ? hp_after_label(text, HP_FINDER_HAS_BEGUN) : text;
 }
 
-void hp_diagnose_login(int wait_status, struct hp_buffer *output, struct hp_buffer *errors,
-                       struct hp_error *error)
+static void diagnose_session(int status, const char *words, struct hp_error *error)
 {
-    char *printed = quotable(output), *said = quotable(errors);
-    char *reply = memmem(printed, output->length, HP_SHELL_PROBE_REPLY, strlen(HP_SHELL_PROBE_REPLY));
-    bool ssh_failed = WIFEXITED(wait_status) && WEXITSTATUS(wait_status) == HP_SSH_FAILED;
-    char *last_line = hp_ssh_last_words(said);
+    if (status == SSHD_REFUSED_SESSION || strstr(words, "Password change required"))
+        hp_fail(error, HP__CODE__DENIED, "%s", *words ? words : "sshd refused the session");
+    else
+        hp_fail(error, HP__CODE__SHELL, "a forced command or another shell ran in place of the agent%s%s",
+                *words ? ": " : "", words);
+}
 
-    if (ssh_failed)
+void hp_diagnose_login(enum hp_login_stage stage, int wait_status, struct hp_buffer *output,
+                       struct hp_buffer *errors, struct hp_error *error)
+{
+    const char *said = quotable(errors);
+    char *both = hp_format("%s\n%s", quotable(output), said), *words = hp_ssh_last_words(both);
+    int status = WIFEXITED(wait_status) ? WEXITSTATUS(wait_status) : -1;
+
+    if (status == HP_SSH_FAILED && stage == HP_IN_BOOTSTRAP_COMMAND)
         hp_ssh_recognize(said, error);
-    if (reply)
-        hp_fail(error, HP__CODE__SHELL, "an rc file started another shell; received \"%.200s\"%s%.200s",
-                printed, *last_line ? " and " : "", last_line);
-    else if (WIFSIGNALED(wait_status))
+    if (WIFSIGNALED(wait_status))
         hp_fail(error, HP__CODE__LINK, "the login was ended by signal %d", WTERMSIG(wait_status));
-    else if (ssh_failed)
+    else if (stage == HP_IN_SESSION)
+        diagnose_session(status, words, error);
+    else if (stage == HP_IN_BOOTSTRAP_COMMAND)
+        hp_fail(error, HP__CODE__BOOTSTRAP, "the bootstrap command exited with %d%s%s", status,
+                *words ? ": " : "", words);
+    else if (stage == HP_BEFORE_SESSION && status == HP_SSH_FAILED)
         hp_ssh_blame(said, error);
     else
-        hp_fail(error, HP__CODE__NO_AGENT, "no agent of version %s answered: %.300s", HP_VERSION,
-                *last_line ? last_line
-                : *printed ? printed
-                           : "the login shell just ended");
-    free(last_line);
+        hp_fail(error, HP__CODE__NO_AGENT, "no agent of version %s answered: %s", HP_VERSION,
+                *words ? words : "the login shell just ended");
+    free(words);
+    free(both);
 }

@@ -1,13 +1,10 @@
 /* What is said on a login's channel outside TLS.
  *
- * The far end prints a marker and its Greeting in hex, as one line: rc files print too. The near end sends
- * one line, which an agent skips and a shell would run. So an rc file that execs a shell shows up at once. */
+ * The far end prints a marker and its Greeting in hex, as one line: rc files print too. Until then the near
+ * end sends nothing, since it cannot know what would read it. */
 #pragma once
 
 #include "protocol/frame.h"
-
-#define HP_SHELL_PROBE "echo hproxy-found-a-'shell'; exit\n"
-#define HP_SHELL_PROBE_REPLY "hproxy-found-a-shell"
 
 char *hp_greeting_line(const Hp__Greeting *greeting); /* The caller frees. */
 

@@ -12,12 +12,16 @@
 #include <unistd.h>
 
 #include "agent/bootstrap/connector.h"
+#include "agent/bootstrap/forced.h"
 #include "agent/bootstrap/known_hosts.h"
 #include "agent/bootstrap/ssh_connect.h"
 #include "agent/bootstrap/ssh_keys.h"
 #include "system/os.h"
 
+enum { STATUS_COMES_WITHIN_MS = 1000 };
+
 static int sshd = -1;
+static bool command_is_forced;
 static size_t bytes_received; /* From sshd. */
 
 static const char *what_needs_ssh(const struct hp_ssh_config *config)
@@ -65,6 +69,20 @@ static ssize_t send_whole(libssh2_socket_t fd, const void *bytes, size_t length,
     (void)flags;
     (void)context;
     return hp_write_all(fd, bytes, length) < 0 ? -errno : (ssize_t)length;
+}
+
+static void take_debug_message(LIBSSH2_SESSION *session, int always_shown, const char *message, int length,
+                               const char *language, int language_length, void **context)
+{
+    char *text = hp_strndup(message ? message : "", message ? (size_t)length : 0);
+
+    (void)session;
+    (void)always_shown;
+    (void)language;
+    (void)language_length;
+    (void)context;
+    command_is_forced |= hp_forced_is_announced(text);
+    free(text);
 }
 
 /* The configuration's host key algorithms for which we know a key. */
@@ -131,12 +149,14 @@ static bool choose_algorithms(LIBSSH2_SESSION *session, const struct hp_ssh_conf
     return true;
 }
 
-static bool host_key_is_known(LIBSSH2_SESSION *session, const struct hp_strings *known)
+static bool host_key_is_good(LIBSSH2_SESSION *session, const struct hp_ssh_config *config,
+                             const struct hp_strings *known)
 {
     size_t length;
     const char *key = libssh2_session_hostkey(session, &length, NULL);
 
-    return key && hp_key_is_among((const uint8_t *)key, length, known);
+    return key && hp_key_is_among((const uint8_t *)key, length, known) &&
+           hp_key_is_long_enough((const uint8_t *)key, length, config);
 }
 
 /* Copies what has come on one of the channel's streams. Returns false once the channel has failed. */
@@ -161,24 +181,49 @@ static bool copy_in(LIBSSH2_CHANNEL *channel, struct hp_buffer *input)
     return sent >= 0 || sent == LIBSSH2_ERROR_EAGAIN;
 }
 
+/* The command's status follows the end of its output. */
+static _Noreturn void end_as(LIBSSH2_SESSION *session, LIBSSH2_CHANNEL *channel)
+{
+    char *signal_name = NULL;
+
+    shutdown(STDOUT_FILENO, SHUT_WR);
+    libssh2_session_set_blocking(session, 1);
+    libssh2_session_set_timeout(session, STATUS_COMES_WITHIN_MS);
+    libssh2_channel_wait_closed(channel);
+    libssh2_channel_get_exit_signal(channel, &signal_name, NULL, NULL, NULL, NULL, NULL);
+    if (signal_name)
+        hp_connector_fail(&(struct hp_error){ HP__CODE__LINK, "the session has ended" });
+    _exit(libssh2_channel_get_exit_status(channel));
+}
+
 static _Noreturn void carry(LIBSSH2_SESSION *session, LIBSSH2_CHANNEL *channel)
 {
     struct hp_buffer input = { 0 };
+    enum { UNUSED, USED, ENDED } stdin_state = UNUSED;
 
     libssh2_session_set_blocking(session, 0);
     for (;;) {
         size_t before = bytes_received;
         if (!copy_in(channel, &input) || !copy_out(channel, 0, STDOUT_FILENO) ||
             !copy_out(channel, SSH_EXTENDED_DATA_STDERR, STDERR_FILENO))
-            hp_connector_fail(&(struct hp_error){ HP__CODE__BUSY, "the ssh connection was lost" });
+            hp_connector_fail(&(struct hp_error){ HP__CODE__LINK, "the ssh connection was lost" });
         if (libssh2_channel_eof(channel))
-            _exit(0);
+            end_as(session, channel);
         /* One call may have read packets that are for another, so sleep only after a round that read none. */
         struct pollfd fds[] = { { .fd = sshd, .events = POLLIN },
-                                { .fd = input.length ? -1 : STDIN_FILENO, .events = POLLIN } };
+                                { .fd = input.length ? -1 : STDIN_FILENO,
+                                  .events = stdin_state == ENDED ? 0 : POLLIN } };
         poll(fds, HP_COUNT(fds), bytes_received == before ? -1 : 0);
-        if (fds[1].revents && hp_read_some(STDIN_FILENO, &input, 64 << 10) <= 0)
+        if (!fds[1].revents)
+            continue;
+        if (hp_read_some(STDIN_FILENO, &input, 64 << 10) > 0) {
+            stdin_state = USED;
+        } else if (stdin_state == UNUSED) { /* The agent wants to hear what the far end makes of that. */
+            stdin_state = ENDED;
+            libssh2_channel_send_eof(channel);
+        } else {
             _exit(0);
+        }
     }
 }
 
@@ -202,16 +247,23 @@ static const char *log_in(LIBSSH2_SESSION *session, const struct hp_ssh_config *
               libssh2_session_methods(session, LIBSSH2_METHOD_KEX),
               libssh2_session_methods(session, LIBSSH2_METHOD_HOSTKEY),
               libssh2_session_methods(session, LIBSSH2_METHOD_CRYPT_CS));
-    if (!host_key_is_known(session, known))
-        return "the host key is not among the known ones";
+    if (!host_key_is_good(session, config, known))
+        return "the host key is too short, or not among the known ones";
     if (!hp_user_keys_try(&keys, session, hp_ssh_value(config, "user"))) {
         hp_connector_keys_refused();
         return "none of the keys that the library can use was accepted";
     }
     LIBSSH2_CHANNEL *channel = libssh2_channel_open_session(session);
-    if (!channel || libssh2_channel_exec(channel, command) != 0)
+    if (!channel)
         return "sshd opened no session";
-    hp_progress(HP__PHASE__IN_AGENT_START, "logged in with libssh2");
+    if (command_is_forced) /* sshd says so before it confirms the channel, and nothing has run yet. */
+        hp_connector_fail(&hp_forced_by_key);
+    int failure = libssh2_channel_exec(channel, command);
+    if (failure == LIBSSH2_ERROR_CHANNEL_REQUEST_DENIED)
+        return "sshd ran no command";
+    if (failure != 0)
+        hp_connector_fail(&(struct hp_error){ HP__CODE__LINK, "the ssh connection was lost" });
+    hp_connector_session_opened("libssh2");
     if (chdir("/") < 0)
         _exit(255);
     carry(session, channel);
@@ -234,6 +286,7 @@ const char *hp_libssh2_login(const struct hp_ssh_config *config, const struct ad
 #pragma GCC diagnostic ignored "-Wdeprecated-declarations" /* Its successor came only with 1.11.1. */
     libssh2_session_callback_set(session, LIBSSH2_CALLBACK_RECV, (void *)receive);
     libssh2_session_callback_set(session, LIBSSH2_CALLBACK_SEND, (void *)send_whole);
+    libssh2_session_callback_set(session, LIBSSH2_CALLBACK_DEBUG, (void *)take_debug_message);
     signal(SIGPIPE, SIG_IGN);
     reason = log_in(session, config, addresses, &known, command);
     signal(SIGPIPE, SIG_DFL);

@@ -9,6 +9,8 @@
 #include "agent/agent.h"
 #include "agent/bootstrap/connector.h"
 #include "agent/bootstrap/diagnosis.h"
+#include "agent/bootstrap/finder.h"
+#include "agent/bootstrap/forced.h"
 #include "agent/bootstrap/greeting.h"
 #include "agent/bootstrap/home.h"
 #include "agent/bootstrap/step.h"
@@ -24,6 +26,9 @@
 
 #define LAST_WORDS_WITHIN (2 * HP_SECOND)
 #define REFUSAL_COUNTS_FOR (60 * HP_SECOND)
+#define FIRST_PATIENCE (10 * HP_SECOND)
+#define MOST_SHARED_PATIENCE (60 * HP_SECOND)
+#define ANSWER_TO_AN_END_WITHIN HP_SECOND
 enum { READ_SIZE = 64 << 10, STDERR_KEPT = 4096 };
 enum { CHANNEL, STDERR, PROGRESS, SOCKETS };
 
@@ -40,15 +45,22 @@ struct login {
     Hp__Premises *premises;
     Hp__Greeting *greeting;
     bool channel_opened;
-    char *why_ssh;
+    char *why_ssh, *forced_note;
+    enum hp_login_stage stage;
+    bool user_took_part;
+    Hp__Login *order;              /* Until the greeting. */
+    struct hp_step_login *in_step; /* Where Slurm is tried first. */
 
-    /* Where Slurm is tried first */
-    struct hp_step_login *in_step;
-    Hp__Login *order;
+    /* A session in which our command has not begun may have slow rc files, or run something else that waits
+     * for input. Only the end of its stdin tells which. If ours does begin then, the login is made again. */
+    hp_time patience, opened_at, input_ended_at;
+    bool begins_again, waited_for_input;
 };
 
 /* Since OpenSSH 9.8, sshd shuts out a host after a few refused connections, even if ssh got in after each. */
 static hp_time libssh2_rests_until;
+/* It grows to fit the site's rc files, so that later logins are made only once. */
+static hp_time usual_patience = FIRST_PATIENCE;
 
 static void login_free(struct login *login)
 {
@@ -62,6 +74,7 @@ static void login_free(struct login *login)
     hp_step_log_out(login->in_step);
     hp_message_free(login->order);
     free(login->why_ssh);
+    free(login->forced_note);
     free(login);
 }
 
@@ -117,6 +130,17 @@ static void set_timer(struct login *login, Hp__Phase phase)
         hp_event_after(login->timer, login->connect_timeout);
 }
 
+static void note_session(struct login *login)
+{
+    if (login->stage != HP_BEFORE_SESSION)
+        return;
+    login->stage = HP_IN_SESSION;
+    login->opened_at = hp_clock();
+    event_del(login->timer);
+    if (!login->user_took_part) /* A second login would ask again. */
+        hp_event_after(login->timer, login->patience);
+}
+
 static void take_progress(void *context, const struct hp_frame *frame, const Hp__Message *message)
 {
     struct login *login = context;
@@ -129,13 +153,18 @@ static void take_progress(void *context, const struct hp_frame *frame, const Hp_
         login->why_ssh = hp_strdup(progress->why_ssh);
     if (progress->keys_refused)
         libssh2_rests_until = hp_clock() + REFUSAL_COUNTS_FOR;
+    login->user_took_part |= progress->user_took_part;
+    if (progress->session_opened)
+        note_session(login);
+    if (*progress->forced_note && !login->forced_note)
+        login->forced_note = hp_strdup(progress->forced_note);
     if (progress->connect_timeout > 0)
         login->ssh_connect_timeout = progress->connect_timeout;
     if (is_connecting(progress->phase))
         set_timer(login, progress->phase);
     if (progress->phase != HP__PHASE__IN_WAIT)
         login->phase = progress->phase;
-    if (progress->failure)
+    if (progress->failure && login->failure.code == HP__CODE__NONE)
         login->failure = hp_error_unpack(progress->failure);
     if (progress->premises) {
         hp_message_free(login->premises);
@@ -173,6 +202,7 @@ static void answer(struct login *login)
     answer.profile = facts ? facts->profile : NULL;
     answer.premises = login->premises;
     answer.own_host = !greeting;
+    answer.lifetime = login->user_took_part ? HP_LIFETIME_AFTER_A_PROMPT : 0;
     answer.contact = greeting ? greeting->contact : NULL;
     if (greeting && facts && facts->home_token.len == sizeof token.bytes) {
         memcpy(token.bytes, facts->home_token.data, sizeof token.bytes);
@@ -180,13 +210,43 @@ static void answer(struct login *login)
     }
     if (greeting && login->sockets[CHANNEL])
         hp_watchdog_add(event_get_fd(login->sockets[CHANNEL]));
+    hp_message_free(login->order); /* It holds the caller's whole environment. */
+    login->order = NULL;
     hp_downlink_answered(login->downlink, &answer);
+}
+
+/* This session can no longer carry a link. Once could be chance, but rc files that twice go on just as their
+ * input ends have been reading it. */
+static void take_late_beginning(struct login *login)
+{
+    hp_time now = hp_clock();
+    bool at_once = now - login->input_ended_at < ANSWER_TO_AN_END_WITHIN;
+
+    if (at_once && login->waited_for_input)
+        hp_fail(&login->failure, HP__CODE__NO_AGENT, "an rc file waits for input");
+    else
+        login->begins_again = true;
+    login->waited_for_input = at_once;
+    login->patience = (now - login->opened_at) * 3 / 2;
+    if (!at_once)
+        usual_patience = HP_MAX(usual_patience, HP_MIN(login->patience, MOST_SHARED_PATIENCE));
+    hp_event_close(&login->sockets[CHANNEL]);
+    if (login->connector > 0)
+        kill_connector(login);
 }
 
 static bool read_channel(struct login *login)
 {
     bool more = receive(login, CHANNEL, &login->output);
 
+    if (login->stage != HP_IN_OUR_COMMAND && login->output.length > 0 &&
+        memmem(login->output.bytes, login->output.length, HP_FINDER_HAS_BEGUN, strlen(HP_FINDER_HAS_BEGUN))) {
+        login->stage = HP_IN_OUR_COMMAND;
+        if (login->input_ended_at > 0)
+            take_late_beginning(login);
+    }
+    if (login->input_ended_at > 0 && login->stage == HP_IN_OUR_COMMAND)
+        return false;
     if (!login->greeting && (login->greeting = hp_greeting_find(&login->output))) {
         read_progress(login);
         if (login->greeting->contact)
@@ -222,6 +282,25 @@ static void fail(struct login *login, const struct hp_error *cause)
     hp_downlink_ended(login->downlink, login->why_ssh ? &error : cause);
 }
 
+static int connect_to_host(struct login *login, struct hp_error *error);
+
+static void begin_again(struct login *login)
+{
+    struct hp_error error = { 0 };
+
+    hp_downlink_note(login->downlink, HP__PHASE__IN_WAIT, 1, "its rc files are slow; logging in again");
+    for (size_t i = 0; i < SOCKETS; i++)
+        hp_event_close(&login->sockets[i]);
+    hp_buffer_free(&login->output);
+    hp_buffer_free(&login->errors);
+    hp_buffer_free(&login->progress);
+    login->begins_again = false;
+    login->input_ended_at = 0;
+    login->failure = error;
+    if (connect_to_host(login, &error) < 0)
+        fail(login, &error);
+}
+
 static void on_connector_ended(void *item, int wait_status)
 {
     struct login *login = item;
@@ -240,10 +319,16 @@ static void on_connector_ended(void *item, int wait_status)
         answer(login);
         return;
     }
+    if (login->begins_again) {
+        begin_again(login);
+        return;
+    }
     struct hp_error error = login->failure;
     if (login->greeting)
         hp_fail(&error, HP__CODE__LINK, "the session has ended");
-    hp_diagnose_login(wait_status, &login->output, &login->errors, &error);
+    hp_diagnose_login(login->stage, wait_status, &login->output, &login->errors, &error);
+    if (error.code == HP__CODE__SHELL && login->forced_note)
+        hp_forced_remember(login->forced_note, error.why);
     fail(login, &error);
 }
 
@@ -260,7 +345,13 @@ static void on_timer(int fd, short what, void *item)
         return;
     }
     read_progress(login);
-    if (!is_connecting(login->phase) || event_pending(login->timer, EV_TIMEOUT, NULL))
+    if (event_pending(login->timer, EV_TIMEOUT, NULL))
+        return;
+    if (login->stage == HP_IN_SESSION && !login->user_took_part && login->sockets[CHANNEL]) {
+        login->input_ended_at = hp_clock();
+        shutdown(event_get_fd(login->sockets[CHANNEL]), SHUT_WR);
+    }
+    if (!is_connecting(login->phase))
         return;
     bool resolving = login->phase == HP__PHASE__IN_RESOLVE;
     hp_fail(&error, resolving ? HP__CODE__RESOLVE : HP__CODE__CONNECT, "no answer from %s within %g s",
@@ -295,11 +386,19 @@ static int start_connector(struct login *login, const Hp__Login *order)
     return pid;
 }
 
-static int connect_to_host(struct login *login, const Hp__Login *order, struct hp_error *error)
+static enum hp_login_stage first_stage(const Hp__Login *order)
 {
-    if (start_connector(login, order) < 0)
+    struct hp_settings settings;
+
+    hp_settings_parse(&settings, order->settings, order->n_settings, &(struct hp_error){ 0 });
+    return settings.bootstrap == HP_BOOTSTRAP_COMMAND ? HP_IN_BOOTSTRAP_COMMAND : HP_BEFORE_SESSION;
+}
+
+static int connect_to_host(struct login *login, struct hp_error *error)
+{
+    login->stage = first_stage(login->order);
+    if (start_connector(login, login->order) < 0)
         return hp_fail(error, HP__CODE__LOCAL, "cannot start a login: %s", strerror(errno));
-    hp_write_all(event_get_fd(login->sockets[CHANNEL]), HP_SHELL_PROBE, strlen(HP_SHELL_PROBE));
     return 0;
 }
 
@@ -333,7 +432,7 @@ static void on_step_ended(void *item, const char *why)
     } else {
         login->why_ssh = hp_strdup(why);
         hp_downlink_note(login->downlink, HP__PHASE__IN_WAIT, 1, why);
-        connect_to_host(login, login->order, &error);
+        connect_to_host(login, &error);
     }
     if (error.code != HP__CODE__NONE)
         fail(login, &error);
@@ -359,10 +458,11 @@ void *hp_log_in(void *context, struct hp_downlink *downlink, const Hp__Login *or
     login->downlink = downlink;
     login->connect_timeout = order->connect_timeout;
     login->timer = hp_event_new(-1, 0, on_timer, login);
+    login->patience = usual_patience;
+    login->order = hp_message_copy(order);
     if (is_for_slurm(order)) {
-        login->order = hp_message_copy(order);
         login->in_step = hp_step_log_in(login->order, &callbacks, login);
-    } else if (connect_to_host(login, order, error) < 0) {
+    } else if (connect_to_host(login, error) < 0) {
         hp_log_out(login);
         return NULL;
     }

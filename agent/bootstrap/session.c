@@ -20,7 +20,7 @@
 #include "system/talk.h"
 
 #define NO_EARLIER_AGENT "new"
-enum { RENEWED_WITHIN_SECONDS = 2, TLS_HANDSHAKE_RECORD = 22 };
+enum { RENEWED_WITHIN_SECONDS = 2 };
 
 /* Sends the arrival on `fd`, and closes that. Returns the agent's greeting, with the channel's socket in
  * `channel`; or NULL. */
@@ -102,9 +102,13 @@ static Hp__Greeting *find_agent(Hp__Arrival *arrival, const struct hp_settings *
     return greeting ? greeting : start_agent(arrival, settings, channel, error);
 }
 
-static int print_to_stdout(const char *line)
+static int print_to_stdout(Hp__Greeting *greeting)
 {
-    return hp_write_all(STDOUT_FILENO, line, strlen(line));
+    char *line = hp_greeting_line(greeting);
+    int result = hp_write_all(STDOUT_FILENO, line, strlen(line));
+
+    free(line);
+    return result;
 }
 
 static int print_greeting(Hp__Greeting greeting, const char *connection, hp_greeting_printer *print)
@@ -116,10 +120,7 @@ static int print_greeting(Hp__Greeting greeting, const char *connection, hp_gree
         greeting.home_proof = (ProtobufCBinaryData){ .data = proof.bytes, .len = sizeof proof.bytes };
     }
     greeting.connection = (char *)connection;
-    char *line = hp_greeting_line(&greeting);
-    int result = print(line);
-    free(line);
-    return result;
+    return print(&greeting);
 }
 
 /* Returns true if it ends with an obituary. Each side always reads, so waiting in a write cannot deadlock. */
@@ -129,7 +130,6 @@ static bool bridge(int channel, Hp__Obituary *obituary)
     struct pollfd from[] = { { .fd = STDIN_FILENO, .events = POLLIN }, { .fd = channel, .events = POLLIN } };
     const int to[] = { channel, STDOUT_FILENO };
     struct hp_obituary_reader reader = { 0 };
-    bool tls_began = false;
 
     while (poll(from, HP_COUNT(from), -1) > 0 || errno == EINTR) {
         for (size_t i = 0; i < HP_COUNT(from); i++) {
@@ -141,9 +141,7 @@ static bool bridge(int channel, Hp__Obituary *obituary)
             if (from[i].fd == STDIN_FILENO &&
                 hp_obituary_read(&reader, bytes, (size_t)got, &obituary->incarnation))
                 return true;
-            const uint8_t *start = tls_began ? bytes : memchr(bytes, TLS_HANDSHAKE_RECORD, (size_t)got);
-            tls_began = start != NULL;
-            if (start && hp_write_all(to[i], start, (size_t)(bytes + got - start)) < 0)
+            if (hp_write_all(to[i], bytes, (size_t)got) < 0)
                 return false;
         }
     }

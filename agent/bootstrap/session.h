@@ -11,17 +11,12 @@
 #define HP_TEXT(macro) HP_TEXT_OF(macro)
 #define HP_LOGIN_VERSION HP_TEXT(HP_WIRE_VERSION) "/" HP_VERSION
 
-/* A script for `sh -c`, which runs the agent at $0, else the one on PATH. */
-#define HP_FIND_AGENT                                                              \
-    "test -x \"$0\" && exec \"$0\" \"$@\"; command -v hproxy-agent >/dev/null && " \
-    "exec hproxy-agent \"$@\"; echo \"there is no $0, and no hproxy-agent on PATH\" >&2; exit 127"
-
 enum { HP_WRONG_VERSION = 126 };
 
 char *hp_session_word_for(const Hp__Login *order); /* EARLIER. The caller frees. */
 int hp_session_main(char **words, size_t count);
 
-/* Its parts, for a session that no login shell has started. `words` begin with EARLIER. */
-typedef int hp_greeting_printer(const char *line);
+/* Its parts, for a session in a Slurm step. `words` begin with EARLIER. */
+typedef int hp_greeting_printer(Hp__Greeting *greeting);
 bool hp_session_speaks(const char *version); /* Says so on stderr if not. */
 void hp_session_serve(char **words, size_t count, hp_greeting_printer *print);

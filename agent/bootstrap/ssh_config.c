@@ -24,6 +24,26 @@ static int run_ssh(struct hp_ssh_config *config, char *const *argv, char *const 
     return status;
 }
 
+/* A library path, such as conda's, may hold a libcrypto that ssh cannot load. Returns whether it works
+ * without that. */
+static bool run_ssh_without_library_path(struct hp_ssh_config *config, char *const *argv,
+                                         char *const *environment)
+{
+    struct hp_strings rest = { 0 };
+    struct hp_ssh_config second = { 0 };
+    size_t count = 0;
+
+    for (; environment[count]; count++)
+        if (!hp_after(environment[count], "LD_LIBRARY_PATH="))
+            hp_strings_add(&rest, environment[count]);
+    bool works = rest.count < count && run_ssh(&second, argv, rest.at) == 0;
+    hp_strings_free(works ? &config->lines : &second.lines);
+    if (works)
+        *config = second;
+    hp_strings_free(&rest);
+    return works;
+}
+
 /* `Match sessiontype` asks whether there is a command, and `RemoteCommand` allows none. Frees `argv`. */
 static int ask_ssh(struct hp_ssh_config *config, struct hp_strings argv, char *const *environment)
 {
@@ -34,6 +54,10 @@ static int ask_ssh(struct hp_ssh_config *config, struct hp_strings argv, char *c
     int status = run_ssh(config, with_command.at, environment);
     if (status > 0 && hp_strings_contain(&config->lines, "Cannot execute command-line and remote command."))
         status = run_ssh(config, argv.at, environment);
+    if (status > 0 && run_ssh_without_library_path(config, with_command.at, environment)) {
+        config->shuns_library_path = true;
+        status = 0;
+    }
     hp_strings_free(&with_command);
     hp_strings_free(&argv);
     return status;
@@ -50,8 +74,10 @@ int hp_ssh_config_read(struct hp_ssh_config *config, const char *ssh, const Hp__
     if (status < 0)
         return hp_fail(error, HP__CODE__LOCAL, "cannot run %s: %s", ssh, strerror(errno));
     if (status != 0 || !*hp_ssh_value(config, "hostname"))
-        return hp_fail(error, HP__CODE__NO_AGENT, "ssh -G fails: %s",
+        return hp_fail(error, HP__CODE__LOCAL, "ssh -G fails: %s",
                        config->lines.count > 0 ? config->lines.at[0] : "");
+    if (config->shuns_library_path)
+        unsetenv("LD_LIBRARY_PATH");
     return 0;
 }
 

@@ -7,8 +7,10 @@
 
 struct hp_ssh_config {
     struct hp_strings lines; /* "keyword value", from ssh -G. */
+    bool shuns_library_path; /* ssh ran only without the caller's LD_LIBRARY_PATH. */
 };
 
+/* Takes LD_LIBRARY_PATH out of our environment if ssh cannot run with it. */
 int hp_ssh_config_read(struct hp_ssh_config *config, const char *ssh, const Hp__Login *order,
                        struct hp_error *error);
 

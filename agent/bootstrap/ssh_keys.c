@@ -1,14 +1,17 @@
 #include "agent/bootstrap/ssh_keys.h"
 
+#include <netinet/in.h>
+#include <openssl/bn.h>
 #include <openssl/evp.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 
 #include "agent/bootstrap/connector.h"
+#include "protocol/frame.h"
 #include "system/os.h"
 
-enum { RSA_SHA2_SINCE = 0x010b00 };
+enum { RSA_SHA2_SINCE = 0x010b00, LEAST_RSA_BITS = 1024 };
 
 bool hp_key_is_among(const uint8_t *key, size_t length, const struct hp_strings *written)
 {
@@ -20,6 +23,45 @@ bool hp_key_is_among(const uint8_t *key, size_t length, const struct hp_strings 
         found = strcmp(strchr(written->at[i], ' ') + 1, base64) == 0;
     free(base64);
     return found;
+}
+
+/* Moves `key` past its next field, which is a length and so many bytes. */
+static struct hp_reader next_field(struct hp_reader *key)
+{
+    uint32_t length = 0;
+
+    if (key->left < sizeof length)
+        return (struct hp_reader){ 0 };
+    memcpy(&length, key->at, sizeof length);
+    struct hp_reader field = { .at = key->at + sizeof length,
+                               .left = HP_MIN(ntohl(length), key->left - sizeof length) };
+    key->at = field.at + field.left;
+    key->left -= sizeof length + field.left;
+    return field;
+}
+
+bool hp_key_is_long_enough(const uint8_t *key, size_t length, const struct hp_ssh_config *config)
+{
+    struct hp_reader fields = { .at = key, .left = length }, type = next_field(&fields);
+
+    if (type.left != strlen("ssh-rsa") || memcmp(type.at, "ssh-rsa", type.left) != 0)
+        return true;
+    next_field(&fields); /* The exponent. */
+    struct hp_reader modulus = next_field(&fields);
+    BIGNUM *number = hp_allocated(BN_bin2bn(modulus.at, (int)modulus.left, NULL));
+    long bits = BN_num_bits(number);
+    BN_free(number);
+    return bits >= LEAST_RSA_BITS && bits >= strtol(hp_ssh_value(config, "requiredrsasize"), NULL, 10);
+}
+
+static bool is_long_enough_as_written(const char *base64, const struct hp_ssh_config *config)
+{
+    uint8_t *key = hp_alloc(strlen(base64) + 1);
+    int length = EVP_DecodeBlock(key, (const uint8_t *)base64, (int)strlen(base64));
+    bool enough = length > 0 && hp_key_is_long_enough(key, (size_t)length, config);
+
+    free(key);
+    return enough;
 }
 
 static bool is_usable_type(const struct hp_ssh_config *config, const char *type)
@@ -46,7 +88,8 @@ static void add_identity(struct hp_user_keys *keys, struct hp_strings *public_ke
     hp_strings_split(&words, hp_buffer_text(&text), " \t\r\n");
     if (words.count >= 2) {
         hp_strings_take(public_keys, hp_join(words.at, 2, " "));
-        if (is_usable_type(config, words.at[0]) && stat(path, &file) == 0 && (file.st_mode & 077) == 0)
+        if (is_usable_type(config, words.at[0]) && is_long_enough_as_written(words.at[1], config) &&
+            stat(path, &file) == 0 && (file.st_mode & 077) == 0)
             hp_strings_add(&keys->files, path);
     }
     hp_strings_free(&words);
@@ -61,7 +104,7 @@ static bool is_usable_in_agent(const struct libssh2_agent_publickey *key, const 
     if (key->blob_len <= type_at || key->blob[type_at - 1] > key->blob_len - type_at)
         return false;
     char *type = hp_strndup((char *)key->blob + type_at, key->blob[type_at - 1]);
-    bool usable = is_usable_type(config, type);
+    bool usable = is_usable_type(config, type) && hp_key_is_long_enough(key->blob, key->blob_len, config);
     free(type);
     return usable;
 }

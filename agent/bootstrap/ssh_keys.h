@@ -21,3 +21,6 @@ bool hp_user_keys_try(const struct hp_user_keys *keys, LIBSSH2_SESSION *session,
 
 /* Whether a key in SSH's wire format is one of these, each written "TYPE BASE64". */
 bool hp_key_is_among(const uint8_t *key, size_t length, const struct hp_strings *written);
+
+/* Whether ssh's RequiredRSASize allows this key, a host's or a user's. */
+bool hp_key_is_long_enough(const uint8_t *key, size_t length, const struct hp_ssh_config *config);

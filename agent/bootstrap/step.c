@@ -10,6 +10,7 @@
 
 #include "agent/agent.h"
 #include "agent/bootstrap/greeting.h"
+#include "agent/bootstrap/seal.h"
 #include "agent/bootstrap/session.h"
 #include "agent/bootstrap/step_task.h"
 #include "agent/child.h"
@@ -109,6 +110,11 @@ static void take_piece(struct hp_step_login *login, const char *piece)
     if (!greeting)
         return;
     hp_buffer_free(&login->greeting);
+    if (greeting->contact && !hp_seal_open(greeting->contact)) {
+        hp_message_free(greeting);
+        login->owner->ended(login->item, "the ticket from its task in the Slurm step cannot be decrypted");
+        return;
+    }
     node_of(login)->has_agent = true;
     login->state = GREETED;
     event_del(login->timer);
@@ -230,14 +236,18 @@ static _Noreturn void run_srun(const Hp__Login *order)
     if (home && setenv("HOME", home, 1) == 0 && hp_token_read(&token, true))
         hp_write_all(HP_CHILD_FD, token.bytes, sizeof token.bytes);
     umask(hp_agent.traits.message.umask); /* The job's, which srun passes on. */
-    hp_step_become_srun(order);
+    hp_step_become_srun(order, hp_seal_public_key());
 }
 
 static void start_step(const Hp__Login *order)
 {
     int fds[SOCKETS];
-    pid_t pid = hp_child_fork_connected("hproxy-login", fds, on_srun_ended, NULL);
 
+    if (!hp_seal_public_key()) {
+        snprintf(step.trouble, sizeof step.trouble, "OpenSSL cannot make a key for the Slurm step");
+        return;
+    }
+    pid_t pid = hp_child_fork_connected("hproxy-login", fds, on_srun_ended, NULL);
     if (pid == 0)
         run_srun(order);
     if (pid < 0) {

@@ -10,6 +10,9 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "agent/bootstrap/finder.h"
+#include "agent/bootstrap/greeting.h"
+#include "agent/bootstrap/seal.h"
 #include "agent/bootstrap/session.h"
 #include "agent/child.h"
 #include "agent/scope.h"
@@ -80,10 +83,11 @@ static void ask_for_all_gpus(void)
         unsetenv("SLURM_GPUS_PER_SOCKET");
 }
 
-void hp_step_become_srun(const Hp__Login *order)
+void hp_step_become_srun(const Hp__Login *order, const char *public_key)
 {
     static const char needed[] = "SLURM_JOB_ID=*,SLURM_JOB_NUM_NODES*,SLURM_HET_SIZE=*,SLURM_CONF*,"
                                  "SLURM_WORKING_CLUSTER=*,SLURM_SACK_SOCKET=*";
+    struct hp_settings settings;
 
     clearenv();
     for (size_t i = 0; i < order->n_environment; i++) {
@@ -97,10 +101,10 @@ void hp_step_become_srun(const Hp__Login *order)
     setenv("SLURM_OOM_KILL_STEP", "0", 1);
     refuse_to_block_users_steps();
     ask_for_all_gpus();
-    char *task[] = {
-        "--wait=0", "/bin/sh", "-c", HP_FIND_AGENT, order->agent_path, "--step", HP_LOGIN_VERSION
-    };
-    struct hp_strings argv = srun_words(task, HP_COUNT(task));
+    hp_settings_parse(&settings, order->settings, order->n_settings, &(struct hp_error){ 0 });
+    struct hp_strings argv = srun_words((char *[]){ "--wait=0" }, 1);
+    hp_finder_add(&argv, order->agent_path, &settings);
+    hp_strings_add_all(&argv, (char *[]){ "--step", HP_LOGIN_VERSION, (char *)public_key }, 3);
     execvp(argv.at[0], argv.at);
     dprintf(STDERR_FILENO, "cannot run srun: %s\n", strerror(errno));
     _exit(127);
@@ -127,8 +131,9 @@ static void drop_steps_variables(void)
 }
 
 static const char *session_id;
+static char *origins_key;
 
-static int say_greeting(const char *line)
+static int say_in_pieces(const char *line)
 {
     line += strspn(line, "\n");
     for (int length = 1; length > 0; line += length) {
@@ -137,6 +142,16 @@ static int say_greeting(const char *line)
             return -1;
     }
     return 0;
+}
+
+static int say_greeting(Hp__Greeting *greeting)
+{
+    if (greeting->contact && !hp_seal(greeting->contact, origins_key))
+        return -1;
+    char *line = hp_greeting_line(greeting);
+    int result = say_in_pieces(line);
+    free(line);
+    return result;
 }
 
 /* The session's stdin stays silent, and closes when the task ends. */
@@ -201,7 +216,7 @@ static void end_agents(void)
     free(children.at);
 }
 
-int hp_step_task_main(const char *version)
+int hp_step_task_main(const char *version, const char *public_key)
 {
     const char *name = getenv("SLURMD_NODENAME"), *step = getenv("SLURM_STEP_ID");
     const char *tasks = getenv("SLURM_STEP_NUM_TASKS");
@@ -209,11 +224,12 @@ int hp_step_task_main(const char *version)
 
     if (!hp_session_speaks(version))
         return HP_WRONG_VERSION;
-    if (!name || !step || !tasks || pipe2(lifeline, O_CLOEXEC) < 0) {
+    if (!public_key || !name || !step || !tasks || pipe2(lifeline, O_CLOEXEC) < 0) {
         fputs("hproxy-agent --step must be started by srun\n", stderr);
         return 255;
     }
-    char node[256]; /* The title overwrites the environment. */
+    char node[256]; /* The title overwrites the arguments and the environment. */
+    origins_key = hp_strdup(public_key);
     snprintf(node, sizeof node, "%s", name);
     /* A prolog may have left its line open. */
     dprintf(STDOUT_FILENO, "\nnode\t%s\t%s\t%s\n", tasks, node, hp_host_name());

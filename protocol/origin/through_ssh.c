@@ -3,6 +3,7 @@
 
 #include "protocol/base/text.h"
 #include "protocol/origin/private.h"
+#include "protocol/ssh_symptoms.h"
 
 /* Other users can read a command line, so the values of variables come as a line on stdin. */
 #define READ_VARIABLES                                                                                      \
@@ -96,7 +97,7 @@ struct hp_strings hp_through_ssh_arguments(const Hp__Request *request, const cha
     struct hp_strings argv = { 0 };
 
     hp_strings_add(&argv, request->ssh_path);
-    hp_strings_split(&argv, "-T -a -x -oBatchMode=yes -oClearAllForwardings=yes -oRemoteCommand=none", " ");
+    hp_strings_split(&argv, "-oBatchMode=yes " HP_SSH_COMMAND_ONLY, " ");
     add_time_limits(&argv, request);
     hp_strings_add_all(&argv, request->ssh_options, request->n_ssh_options);
     for (size_t i = 0; i < request->n_send_env; i++)

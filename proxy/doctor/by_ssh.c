@@ -44,7 +44,7 @@ static struct hp_strings ssh_arguments(const struct hp_command_line *line)
     struct hp_strings argv = { 0 };
 
     hp_strings_take(&argv, hp_ssh_find());
-    hp_strings_split(&argv, HP_SSH_UNATTENDED, " ");
+    hp_strings_split(&argv, HP_SSH_OWN_LOGIN " -oBatchMode=yes -oLogLevel=ERROR", " ");
     hp_strings_take(&argv,
                     hp_format("-oConnectTimeout=%d", (int)((connect_timeout + HP_SECOND - 1) / HP_SECOND)));
     hp_strings_add_all(&argv, line->ssh_options.at, line->ssh_options.count);

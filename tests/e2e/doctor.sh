@@ -9,12 +9,11 @@ unknown-name        fault    login        cannot resolve it
 no-sshd             fault    login        Connection refused
 key-refused         fault    login        denied
 key-changed         fault    login        host key has changed
-other-shell         fault    login        an rc file started another shell
-closed-account      fault    checks       runs no command: This account is currently not available
+other-shell         fault    login        another shell ran in place of the agent
+closed-account      fault    login        in place of the agent: This account is currently not available
 reading-rc          fault    checks       an rc file has read from stdin
 no-agent            fault    agent        none can start: .*/usr/local/bin/hproxy-agent
 other-version       fault    agent        is version 999
-foreign-folder      fault    agent        /tmp/hproxy-61001 is not a private folder
 old-client          warning  hproxy       /old/hproxy, is version 0.0.1
 greeting            fault    rc-output    print on stdout: "Welcome to the cluster"
 grumbling           warning  rc-output    print on stderr: ".*nosuch: command not found"
@@ -84,7 +83,6 @@ plant() {
     reading-rc) rc_on "$node" 'read -r answer' ;;
     no-agent) folder_on "$node" /usr/local/bin ;;
     other-version) file_on "$node" /usr/local/bin/hproxy-agent '#!/bin/sh' 'echo "hproxy-agent there is version 999" >&2' ;;
-    foreign-folder) on "$node" install -d -o bob /tmp/hproxy-61001 ;;
     old-client)
         lines '#!/bin/sh' 'echo hproxy 0.0.1' | install -D /dev/stdin old/hproxy
         rc_on "$node" "PATH=$scratch/old:\$PATH"

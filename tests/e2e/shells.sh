@@ -115,9 +115,11 @@ test_a_strict_rc_file_does_no_harm() {
 }
 variants test_a_strict_rc_file_does_no_harm bash tcsh zsh
 
-test_an_rc_file_that_starts_another_shell_fails_promptly_and_is_quoted() {
+test_an_rc_file_that_starts_another_shell_is_quoted_and_left_to_ssh() {
     echo 'echo Switching to zsh; exec zsh' >~/.bashrc
-    expect_failure 'cannot start an agent on n1: .*Switching to zsh.*\[not started\]' timeout 20 hproxy n1 true
+    capture timeout 30 hproxy -n n1 true
+    expect_stdout "$(ssh -n n1 true)"
+    expect_stderr_match '^hproxy: n1 goes by plain ssh .*another shell.*Switching to zsh'
 }
 
 test_an_odd_library_path_reaches_the_command_but_not_the_agent() {

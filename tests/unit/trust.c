@@ -292,7 +292,7 @@ TEST(a_failed_login_quotes_no_part_of_a_greeting)
             struct hp_error error = { 0 };
             hp_buffer_add(&received[stream], line, length);
             assert_null(hp_greeting_find(&received[HP_STDOUT]));
-            hp_diagnose_login(0, &received[HP_STDOUT], &received[HP_STDERR], &error);
+            hp_diagnose_login(HP_IN_OUR_COMMAND, 0, &received[HP_STDOUT], &received[HP_STDERR], &error);
             if (strstr(error.why, "abab"))
                 fail_msg("%s", error.why);
             hp_buffer_free(&received[HP_STDOUT]);

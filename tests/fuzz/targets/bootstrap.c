@@ -21,7 +21,8 @@ static void diagnose(struct hp_buffer *output, const char *input, size_t length,
     struct hp_error error = { 0 };
 
     hp_buffer_add(&errors, input, length);
-    hp_diagnose_login(W_EXITCODE(status, 0), output, &errors, &error);
+    hp_diagnose_login((enum hp_login_stage)(length % (HP_IN_OUR_COMMAND + 1)), W_EXITCODE(status, 0), output,
+                      &errors, &error);
     check_description(&error);
     hp_buffer_free(&errors);
 }
