@@ -9,6 +9,7 @@
 #include "proxy/fatal.h"
 #include "proxy/launcher.h"
 #include "proxy/own_agent.h"
+#include "proxy/prompter.h"
 #include "proxy/system_ssh.h"
 #include "proxy/trace/words.h"
 #include "system/installation.h"
@@ -178,6 +179,7 @@ void hp_request_send(const struct hp_command_line *line, const struct hp_rendezv
     request.force = line->force;
     request.fresh_login = line->fresh_login;
     request.extras = extras_wanted(line, request.launcher_daemon);
+    request.prompter = (char *)hp_prompter_open(line);
     request.could_prompt =
         line->action == HP_SSH_FORM && hp_settings_allow_ssh(settings) && hp_ssh_could_prompt(line);
     struct hp_frame frame = hp_message_frame(0, HP_MESSAGE(REQUEST, request, &request));

@@ -13,6 +13,7 @@
 #include "proxy/launcher.h"
 #include "proxy/outlet.h"
 #include "proxy/own_agent.h"
+#include "proxy/prompter.h"
 #include "proxy/request.h"
 #include "proxy/signals.h"
 #include "proxy/trace/log.h"
@@ -239,6 +240,7 @@ static void converse(struct hp_call *call)
             hp_inlet_poll(&call->inlet, &deadline),
             hp_outlet_poll(HP_STDOUT),
             hp_outlet_poll(HP_STDERR),
+            call->interrupted_at == 0 ? hp_prompter_poll() : (struct pollfd){ .fd = -1 },
             call->wait.also,
         };
         poll(fds, HP_COUNT(fds), hp_poll_timeout(HP_MIN(deadline, wake_at)));
@@ -250,7 +252,9 @@ static void converse(struct hp_call *call)
         if (fds[2].revents && !call->done)
             hp_inlet_read(&call->inlet, call->agent);
         tend_outlets(call);
-        if (!call->done && !fds[0].revents)
+        if (fds[5].revents && !call->done && !fds[1].revents)
+            hp_prompter_serve();
+        else if (!call->done && !fds[0].revents)
             check_deadlines(call);
     }
 }

@@ -31,6 +31,9 @@ test_nothing_is_asked_of_a_launcher_or_a_background_job() {
     expect_no_prompt 'mpi-job openmpi4 hproxy n1 1 true'
     expect_no_prompt 'hproxy n1 true & wait $!'
     expect_no_prompt 'hproxy -o BatchMode=yes n1 true'
+    expect_no_prompt 'hproxy run n1 true & wait $!'
+    expect_no_prompt 'hproxy up -o BatchMode=yes n1'
+    expect_no_prompt 'setsid --wait hproxy up n1'
 }
 variants test_nothing_is_asked_of_a_launcher_or_a_background_job password passphrase host-key
 
@@ -51,6 +54,38 @@ test_a_person_is_asked_by_ssh() {
     grep -q 'on n1' screen
 }
 
+# answer QUESTION ANSWER: type at the terminal whose screen is the file `screen`.
+answer() {
+    wait_until grep -qs "$1" screen
+    echo "$2" >keyboard
+}
+
+test_run_shows_a_yes_but_no_passphrase_and_keeps_both_from_the_command() {
+    need_answer host-key
+    need_answer passphrase
+    in_terminal "hproxy run n1 'echo asked; head -n 1 >$scratch/input'" >screen &
+    answer 'Are you sure' yes
+    answer 'Enter passphrase' secret
+    answer asked 'for the command'
+    wait $!
+    expect_equal input 'for the command' "$(<input)"
+    grep -q '? yes' screen
+    not grep secret screen
+    expect_agent_runs n1
+}
+
+test_an_interrupted_prompt_ends_the_login_and_restores_the_terminal() {
+    need_answer password
+    in_terminal "set +m; trap : INT; hproxy $1 n1 ${1/up/}; echo status \$?; stty -a" >screen &
+    wait_until grep -qs 'password:' screen
+    printf '\3' >keyboard
+    wait $!
+    expect_match screen 'status (130|255).* echo ' "$(<screen)"
+    wait_until not pgrep -x ssh
+    not grep -E 'Failed (none|password)' /run/lab/sshd/n1.log
+}
+variants test_an_interrupted_prompt_ends_the_login_and_restores_the_terminal up run
+
 test_a_refused_key_is_not_offered_again_for_each_password() {
     need_answer password
     lines '#!/bin/sh' 'exit 1' >askpass && chmod +x askpass
@@ -68,13 +103,49 @@ test_a_refused_key_is_not_offered_again_for_each_password() {
 
 was_denied() { [[ $(hproxy status -v 2>&1) == *'Permission denied'* ]]; }
 
-test_a_refused_renewal_leaves_the_login_that_still_holds() {
-    export SSH_ASKPASS=/bin/false SSH_ASKPASS_REQUIRE=force HPROXY_LOGIN_LIFETIME=28 # Renewed after 21 s.
-    expect_agent_runs n1
+test_a_renewal_asks_nobody_and_its_refusal_stops_new_commands() {
+    export HPROXY_LOGIN_LIFETIME=8
+    in_terminal "hproxy run n1 'echo begun; until test -e $scratch/enough; do sleep 0.05; done; echo whole'" >screen &
+    wait_until grep -qs begun screen
     need_answer password
-    patience=40 wait_until was_denied
-    expect_agent_runs n1
-    expect_equal renewals 1 "$(hproxy status -v 2>&1 | grep -c 'renewing the login')"
+    wait_until was_denied
+    expect_failure 'cannot log in to n1' hproxy n1 true
+    touch enough
+    wait $!
+    expect_match screen 'whole' "$(<screen)"
+    not grep password: screen
+}
+
+bed lab 3
+
+on_laptop() { on n3 as-user bob HPROXY_LOGIN_LIFETIME=2 "$@"; }
+
+# A login by key, which is renewed, measures the time that the other has outlasted.
+has_been_renewed() { hproxy --login-lifetime 2 n2 true && (($(logins n2) > 4)); }
+
+test_a_second_factor_is_asked_for_once_by() {
+    local host=${1#*-} command=(true)
+    [[ $1 == run-* ]] || command=()
+    site second-factor
+    cd /
+    expect_failure 'cannot log in' on_laptop hproxy up "$host"
+    capture on_laptop typist hproxy "${1%-*}" "$host" "${command[@]}"
+    expect_status 0
+    expect_match terminal 'passwords typed: 1$' "$(<"$scratch/out")"
+    wait_until has_been_renewed
+    expect_output alice on_laptop hproxy "$host" 'printenv HPROXY_PARENT >/dev/null && whoami'
+    expect_output 'passwords typed: 0' on_laptop typist hproxy run "$host" true
+    not grep renewing <(on_laptop hproxy status -v 2>&1)
+}
+variants test_a_second_factor_is_asked_for_once_by up-cluster run-cluster up-n1
+
+test_logins_that_each_need_a_second_factor_ask_in_turn() {
+    site second-factor
+    cd /
+    capture on_laptop typist hproxy run n1,n2 hostname
+    expect_status 0
+    expect_equal terminal "$(lines 'n1: n1' 'n2: n2' 'passwords typed: 2')" \
+        "$(grep -Eo 'n.: n.$|passwords.*' "$scratch/out" | sort)"
 }
 
 bed lab 2
