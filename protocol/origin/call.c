@@ -150,7 +150,7 @@ static void add_run(struct hp_call *call, size_t index, const char *host, struct
 
 /* `down` ends every agent by a name. A glance needs only one, which sees all the others on its host. */
 static void add_run_if_named(struct hp_call *call, const struct hp_dictionary *wanted,
-                             struct hp_member *member)
+                             struct hp_member *member, bool suits_a_glance)
 {
     const Hp__Request *request = call->caller->request;
     char **host = hp_dictionary_find(wanted, member->host);
@@ -158,7 +158,7 @@ static void add_run_if_named(struct hp_call *call, const struct hp_dictionary *w
 
     if (request->kind == HP__REQUEST__KIND__DOWN && (host || request->n_hosts == 0))
         add_run(call, is_first ? (size_t)(host - request->hosts) : call->host_count, member->host, member);
-    else if (is_first && (hp_is_root(member) || !hp_member_is_draining(member)))
+    else if (is_first && suits_a_glance)
         add_run(call, (size_t)(host - request->hosts), *host, member);
 }
 
@@ -172,8 +172,11 @@ static void add_runs_for_members(struct hp_call *call)
     for (size_t i = 0; i < request->n_hosts; i++)
         hp_dictionary_add(&wanted, &request->hosts[i]);
     HP_EACH (struct hp_member, member, &origin->members, entry)
-        add_run_if_named(call, &wanted, member);
-    add_run_if_named(call, &wanted, &origin->root);
+        add_run_if_named(call, &wanted, member, !hp_member_is_draining(member));
+    add_run_if_named(call, &wanted, &origin->root, true);
+    if (request->patience > 0) /* One that still has commands saves a login. */
+        HP_EACH (struct hp_member, member, &origin->members, entry)
+            add_run_if_named(call, &wanted, member, member->runs.count > 0 && !member->dismissed);
     for (size_t i = 0; i < request->n_hosts; i++)
         hp_dictionary_remove(&wanted, &request->hosts[i]);
 }

@@ -195,7 +195,7 @@ static void use_member(struct hp_run *run)
     hp_member_sync(run->member);
     if (kind == HP__REQUEST__KIND__DOWN) {
         ask_to_retire(run);
-    } else if (run->member->retired) {
+    } else if (run->member->retired && hp_run_request(run)->patience == 0) {
         hp_member_drain(run->member); /* A login may have named it since it said so. */
         hp_run_find_another_agent(run,
                                   &(struct hp_error){ HP__CODE__SPAWN, "each agent there retires at once" });

@@ -167,8 +167,8 @@ static bool may_start(const struct hp_seat *seat, const Hp__Start *start, struct
 {
     const struct hp_node *node = seat->node;
 
-    /* Calls that this agent took before it retired may still run here. */
-    if (node->retired && !hp_seat_is_root(seat))
+    /* Calls that this agent took before it retired may still run here, and so may a task that only looks. */
+    if (node->retired && !hp_seat_is_root(seat) && !(start->is_task && start->launch == 0))
         hp_fail(error, HP__CODE__RETIRED, "the agent has retired");
     else if (node->clock > start->deadline + seat->clock_offset)
         hp_fail(error, HP__CODE__LATE, "the start came too late");

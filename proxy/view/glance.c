@@ -32,9 +32,9 @@ struct hp_origins hp_glance_find_origins(const struct hp_command_line *line)
     return hp_origins_find(&asking);
 }
 
-bool hp_tree_host_is_retired(const Hp__Status__Host *host)
+bool hp_glance_can_use(const Hp__Status__Host *host)
 {
-    return strcmp(host->state, "retired") == 0;
+    return host->commands > 0 || strcmp(host->state, "retired") != 0;
 }
 
 static void offer(struct glance *glance, const char *host, const struct hp_known_origin *origin)
@@ -45,27 +45,21 @@ static void offer(struct glance *glance, const char *host, const struct hp_known
         glance->ways[wanted - glance->hosts->at] = origin;
 }
 
-static void offer_trees(struct glance *glance, const struct hp_origins *origins, bool with_retired)
+static void offer_tree(struct glance *glance, const struct hp_known_origin *origin)
 {
-    for (size_t i = 0; i < origins->count; i++) {
-        const Hp__Status *tree = origins->at[i].tree;
-        if (!tree)
-            continue;
-        offer(glance, tree->host, &origins->at[i]);
-        for (size_t j = 0; j < tree->n_hosts; j++)
-            if (with_retired || !hp_tree_host_is_retired(tree->hosts[j]))
-                offer(glance, tree->hosts[j]->host, &origins->at[i]);
-    }
+    offer(glance, origin->tree->host, origin);
+    for (size_t i = 0; i < origin->tree->n_hosts; i++)
+        if (hp_glance_can_use(origin->tree->hosts[i]))
+            offer(glance, origin->tree->hosts[i]->host, origin);
 }
 
 static void choose_ways(struct glance *glance, const struct hp_origins *origins)
 {
     for (size_t i = 0; i < glance->hosts->count; i++)
         hp_dictionary_add(&glance->places, &glance->hosts->at[i]);
-    offer_trees(glance, origins, false);
-    /* A retired host needs a new login. An origin that is there makes it, so that none is left behind. */
-    if (!hp_origins_own(origins))
-        offer_trees(glance, origins, true);
+    for (size_t i = 0; i < origins->count; i++)
+        if (origins->at[i].tree)
+            offer_tree(glance, &origins->at[i]);
     for (size_t i = 0; i < glance->hosts->count; i++)
         hp_dictionary_remove(&glance->places, &glance->hosts->at[i]);
 }

@@ -11,4 +11,4 @@ struct hp_origins hp_glance_find_origins(const struct hp_command_line *line);
 struct hp_answer *hp_glance(const struct hp_command_line *line, const struct hp_origins *origins,
                             const struct hp_strings *hosts, char *const *task);
 
-bool hp_tree_host_is_retired(const Hp__Status__Host *host);
+bool hp_glance_can_use(const Hp__Status__Host *host); /* A retired one only while it has commands. */

@@ -39,7 +39,7 @@ static void enrol_tree(struct hp_view_scope *scope, const Hp__Status *tree)
 {
     enrol(scope, tree->host, true, true);
     for (size_t i = 0; i < tree->n_hosts; i++)
-        if (tree->hosts[i]->commands > 0 || !hp_tree_host_is_retired(tree->hosts[i]))
+        if (hp_glance_can_use(tree->hosts[i]))
             enrol(scope, tree->hosts[i]->host, tree->hosts[i]->relay, tree->hosts[i]->shares_home);
 }
 

@@ -15,6 +15,12 @@ begin_elsewhere() {
 
 id_on() { seen ".[] | select(.host == \"$1\").commands[].id"; }
 
+# is_seen_by_login N: ps must show the job on n1. Returns whether that host has had N logins.
+is_seen_by_login() {
+    running 1 sleep || fail 'ps has lost the job'
+    has_logins n1 "$1"
+}
+
 bed lab 2
 
 test_another_terminal_sees_and_kills_a_job_with_no_login_or_agent_of_its_own() {
@@ -43,6 +49,7 @@ test_a_job_is_seen_while_its_agents_drain() {
     origin=$(tree .pid)
     hproxy down 2>/dev/null
     running 2 sleep
+    expect_equal logins '1 1' "$(logins n1) $(logins n2)"
     expect_match 'the drawing' "^login  \(agent $origin, retired\)" "$(hproxy status)"
     expect_match 'the list' "@login:$origin .* running " "$(hproxy trace)"
     tree_has '.pid == null'
@@ -50,6 +57,14 @@ test_a_job_is_seen_while_its_agents_drain() {
     finish job
     expect_status 143
     wait_until not pgrep -x hproxy-agent
+}
+
+test_a_draining_job_is_seen_by_a_new_login_once_its_own_is_too_old() {
+    begin job hproxy run --login-lifetime 2 n1 'echo; exec sleep 600'
+    wait_until has_lines job.out 1
+    hproxy down 2>/dev/null
+    wait_until is_seen_by_login $(($(logins n1) + 1))
+    tree_has '.pid == null'
 }
 
 test_ps_on_a_node_sees_the_commands_of_every_login() {

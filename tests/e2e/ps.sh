@@ -82,7 +82,7 @@ test_ps_uses_the_agent_that_is_there_and_sees_the_commands_of_retired_ones() {
     expect_equal logins 1 "$(logins n1)"
     hproxy down n1 2>/dev/null
     running 1 sleep n1
-    expect_equal 'logins, once its agent has retired' 2 "$(logins n1)"
+    expect_equal 'logins, once its agent has retired' 1 "$(logins n1)"
 }
 
 bed local
