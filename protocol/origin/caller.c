@@ -71,7 +71,7 @@ bool hp_callers_log_in_alike(const struct hp_caller *a, const struct hp_caller *
     if (a == b)
         return true;
     return a->request->ssh_stamp == b->request->ssh_stamp &&
-           !*a->request->prompter == !*b->request->prompter &&
+           strcmp(a->request->prompter, b->request->prompter) == 0 &&
            hp_caller_hash(a, true) == hp_caller_hash(b, true) && a->request->extras == b->request->extras &&
            a->settings.connect_timeout == b->settings.connect_timeout &&
            a->settings.start_timeout == b->settings.start_timeout;

@@ -7,6 +7,8 @@ static Hp__Outcome outcome_of(const struct hp_run *run)
 {
     if (run->state == HP_RUN_STARTED)
         return HP__OUTCOME__STARTED;
+    if (run->failure.code == HP__CODE__SHELL) /* Something has run there, and would at each new try. */
+        return HP__OUTCOME__UNKNOWN;
     return run->state == HP_RUN_SENT ? HP__OUTCOME__UNKNOWN : HP__OUTCOME__NOT_STARTED;
 }
 
