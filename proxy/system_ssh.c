@@ -16,6 +16,7 @@
 #include "proxy/ssh_options.h"
 #include "proxy/trace/log.h"
 #include "system/os.h"
+#include "system/spawn.h"
 
 enum { DEEPEST_INCLUDE = 16 }; /* As in OpenSSH. */
 
@@ -174,6 +175,31 @@ struct hp_ssh_stamp hp_ssh_stamp(const struct hp_command_line *line, const struc
     return stamp;
 }
 
+static bool can_run(char *ssh)
+{
+    static const int fds[] = { HP_FD_NULL, HP_FD_CAPTURED, HP_FD_CAPTURED, HP_FD_NULL };
+    struct hp_buffer said = { 0 };
+
+    hp_capture((char *[]){ ssh, "-V", NULL }, environ, fds, &said);
+    bool runs = strstr(hp_buffer_text(&said), "OpenSSH_");
+    hp_buffer_free(&said);
+    return runs;
+}
+
+/* One such as conda's may hold a libcrypto that ssh cannot load. */
+static void drop_harmful_library_path(char *ssh)
+{
+    const char *value = getenv("LD_LIBRARY_PATH");
+
+    if (!value || can_run(ssh))
+        return;
+    char *path = hp_strdup(value);
+    unsetenv("LD_LIBRARY_PATH");
+    if (!can_run(ssh))
+        setenv("LD_LIBRARY_PATH", path, 1);
+    free(path);
+}
+
 void hp_ssh_hand_over(const struct hp_command_line *line, const char *reason)
 {
     struct hp_strings argv = { 0 };
@@ -196,6 +222,7 @@ void hp_ssh_hand_over(const struct hp_command_line *line, const char *reason)
     }
     hp_strings_add_all(&argv, line->for_ssh.at, line->for_ssh.count);
     setenv("HPROXY_SSH", ssh, 1);
+    drop_harmful_library_path(ssh);
     execvp(argv.at[0], argv.at);
     hp_fatal("cannot run %s: %s", argv.at[0], strerror(errno));
 }

@@ -14,7 +14,7 @@
 #include "system/os.h"
 #include "system/spawn.h"
 
-enum { AT_ONCE = 64, READ_SIZE = 16 << 10, ERRORS_KEPT = 4096 };
+enum { AT_ONCE = 64, READ_SIZE = 16 << 10, ERRORS_KEPT = 64 << 10 };
 
 struct session {
     pid_t pid; /* 0 while the place is free. */
@@ -44,7 +44,7 @@ static struct hp_strings ssh_arguments(const struct hp_command_line *line)
     struct hp_strings argv = { 0 };
 
     hp_strings_take(&argv, hp_ssh_find());
-    hp_strings_split(&argv, HP_SSH_OWN_LOGIN " -oBatchMode=yes -oLogLevel=ERROR", " ");
+    hp_strings_split(&argv, HP_SSH_OWN_LOGIN " -oBatchMode=yes -oLogLevel=VERBOSE", " ");
     hp_strings_take(&argv,
                     hp_format("-oConnectTimeout=%d", (int)((connect_timeout + HP_SECOND - 1) / HP_SECOND)));
     hp_strings_add_all(&argv, line->ssh_options.at, line->ssh_options.count);
@@ -115,9 +115,22 @@ static void read_output(struct fan *fan, size_t place, enum hp_stream stream)
         hp_close(&outputs_of(fan, place)[stream].fd);
         return;
     }
-    fan->listener->output(fan->listener->context, session->host, stream, bytes, (size_t)got);
-    if (stream == HP_STDERR && session->errors.length < ERRORS_KEPT)
+    if (stream == HP_STDOUT)
+        fan->listener->output(fan->listener->context, session->host, stream, bytes, (size_t)got);
+    else if (session->errors.length < ERRORS_KEPT)
         hp_buffer_add(&session->errors, bytes, (size_t)got);
+}
+
+/* ssh marks the login's start and end. Before come banners and PAM's words, which are not the rc files'. */
+static void pass_on_errors(const struct fan *fan, struct session *session)
+{
+    const char *all = hp_buffer_text(&session->errors);
+    const char *start = strchr(hp_after_label(all, "Authenticated to "), '\n'),
+               *text = start ? start + 1 : all;
+    const char *end = strstr(text, "Transferred: sent ");
+
+    fan->listener->output(fan->listener->context, session->host, HP_STDERR, (const uint8_t *)text,
+                          end ? (size_t)(end - text) : strlen(text));
 }
 
 static void end_session(struct fan *fan, size_t place, bool late)
@@ -135,6 +148,7 @@ static void end_session(struct fan *fan, size_t place, bool late)
     waitpid(session->pid, &status, 0);
     if (WIFEXITED(status) && WEXITSTATUS(status) == HP_SSH_FAILED)
         hp_ssh_blame(hp_buffer_text(&session->errors), &error);
+    pass_on_errors(fan, session);
     hp_buffer_free(&session->errors);
     session->pid = 0;
     tell_result(fan, session->host, &error);

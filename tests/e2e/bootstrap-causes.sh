@@ -35,6 +35,16 @@ test_all_that_ssh_says_of_a_refusal_reaches_the_user_from() {
 }
 variants test_all_that_ssh_says_of_a_refusal_reaches_the_user_from pam_nologin pam-account sshd-nologin
 
+test_doctor_gives_pams_words_even_where_it_has_no_agent_of_its_own() {
+    echo 'Welcome, and behave.' >banner
+    start-sshd n1 -o "Banner=$scratch/banner"
+    HPROXY_RUNTIME_DIR=/no/such capture hproxy doctor n1
+    expect_match report 'ok +login +n1: works, by plain ssh.*ok +rc-output' "$(<out)"
+    echo 'The system is going down.' | as-root tee /run/nologin >/dev/null
+    HPROXY_RUNTIME_DIR=/no/such capture hproxy doctor n1
+    expect_match report 'fault +login +n1: .*The system is going down' "$(<out)"
+}
+
 test_the_bootstrap_commands_refusal_reaches_the_user() {
     lines '#!/bin/sh' 'echo "no allocation on $1" >&2' 'echo "ask for one first" >&2' "exit $1" >enter
     chmod +x enter
@@ -106,6 +116,14 @@ test_a_library_path_that_breaks_ssh_does_not_break_a_login_by() {
     expect_equal logins 1 "$(logins n1)"
 }
 variants test_a_library_path_that_breaks_ssh_does_not_break_a_login_by libssh2 ssh ssh-with-match-exec
+
+test_a_library_path_that_breaks_ssh_does_not_break_a_call_that_is_handed_to_it() {
+    mkdir lib
+    echo 'not a library' >"lib/$(ldd /usr/bin/ssh | grep -Eo 'libcrypto\S*' | head -n 1)"
+    LD_LIBRARY_PATH=$scratch/lib capture hproxy -tt n1 hostname
+    expect_status 0
+    expect_match output '^n1' "$(<out)"
+}
 
 # secrets_in FILE: how many greetings there show their secret. Each has an HMAC of it under the home's token.
 secrets_in() {

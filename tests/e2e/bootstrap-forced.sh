@@ -85,6 +85,40 @@ test_the_extra_run_is_told_and_later_agents_do_not_repeat_it() {
     expect_agent_runs n1
 }
 
+test_a_failure_after_the_extra_run_does_not_say_not_started() {
+    force ForceCommand 'echo "only backups here"'
+    expect_failure 'cannot start an agent on n1: .*only backups here \[unknown\]' hproxy up n1
+    expect_runs 1
+}
+
+test_a_certificates_command_costs_no_extra_run_by() {
+    force certificate
+    ssh-keygen -q -t ed25519 -N '' -f authority
+    ssh-keygen -q -s authority -I alice -n alice -O "force-command=$scratch/forced" ~/.ssh/id_ed25519.pub
+    : >~/.ssh/authorized_keys
+    if [[ $1 == a-new-openssh ]]; then
+        [[ -x /var/cache/openssh/bin/sshd ]] || skip 'a new OpenSSH needs micromamba'
+        mkdir bin && ln -s /var/cache/openssh/bin/ssh bin
+        PATH=$scratch/bin:$PATH
+        export SSHD=/var/cache/openssh/bin/sshd
+    fi
+    start-sshd n1 -o "TrustedUserCAKeys=$scratch/authority.pub"
+    expect_output '' hproxy n1 true
+    expect_runs 1
+}
+variants test_a_certificates_command_costs_no_extra_run_by the-systems-openssh a-new-openssh
+
+test_behind_a_master_it_reads_only_the_callers_data() {
+    force key 'exec cat >>stored'
+    ssh_config 'ControlPath ~/master'
+    ssh -M -N n1 &
+    wait_until test -S ~/master
+    capture hproxy n1 backup <<<data
+    expect_status 0
+    expect_equal 'what was stored' data "$(<stored)"
+    expect_runs 2
+}
+
 test_doctor_sends_it_no_script() {
     force key 'exec cat >stored'
     capture hproxy doctor n1

@@ -1,6 +1,6 @@
 # shellcheck shell=bash
 # The agent's program is run only where nobody else could have put it.
-# shellcheck disable=SC2016 # Remote shells expand these.
+# shellcheck disable=SC2016,SC2029 # Remote shells expand these.
 . "${BASH_SOURCE%/*}/lib.sh"
 
 readonly where='echo $(whoami) ${HPROXY_PARENT:+by an agent}'
