@@ -13,8 +13,14 @@ void hp_ticket_issue(struct hp_node *node, const uint8_t *secret)
 
 void hp_ticket_validate(struct hp_node *node, const Hp__Base *base, hp_time lifetime)
 {
-    hp_message_free(node->ticket.base);
-    node->ticket.base = hp_message_copy(base);
+    Hp__Base *old = node->ticket.base, merged = *base;
+
+    if (old) { /* A renewal's variables name a session that is about to close. */
+        merged.environment = old->environment;
+        merged.n_environment = old->n_environment;
+    }
+    node->ticket.base = hp_message_copy(&merged);
+    hp_message_free(old);
     node->ticket.expires = node->clock + lifetime;
 }
 

@@ -162,6 +162,7 @@ void hp_request_send(const struct hp_command_line *line, const struct hp_rendezv
     struct hp_ssh_stamp stamp = hp_ssh_stamp(line, rendezvous);
     request.ssh_stamp = stamp.hash;
     request.config_runs_programs = stamp.runs_programs;
+    request.config_has_variables = stamp.has_variables;
     request.context = rendezvous->context;
     request.passes_limits = line->passes_limits || rendezvous->in_job;
     request.own_name_is_here = line->action == HP_TASK && line->ssh_options.count == 0;

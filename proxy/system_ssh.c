@@ -134,6 +134,7 @@ static void stamp_config(struct hp_ssh_stamp *stamp, const char *path, const cha
         if (*line == '#')
             continue;
         stamp->hash = stamp_variables(stamp->hash, line);
+        stamp->has_variables |= strstr(line, "${") != NULL;
         stamp->runs_programs |= runs_program(line);
         if (strncasecmp(line, "include", strlen("include")) != 0)
             continue;

@@ -9,7 +9,7 @@ char *hp_ssh_find(void); /* The caller frees. Empty if there is none. */
 /* Of ssh's configuration files. */
 struct hp_ssh_stamp {
     uint64_t hash; /* Changes when they do, or a variable that they use. */
-    bool runs_programs;
+    bool runs_programs, has_variables;
 };
 struct hp_ssh_stamp hp_ssh_stamp(const struct hp_command_line *line, const struct hp_rendezvous *rendezvous);
 

@@ -162,7 +162,9 @@ uint64_t hp_stamp_file(uint64_t stamp, const char *path)
 
     if (stat(path, &file) < 0)
         return hp_hash(stamp, &errno, sizeof errno);
-    const int64_t facts[] = { (int64_t)file.st_ino, file.st_size, file.st_ctim.tv_sec, file.st_ctim.tv_nsec };
+    /* Not its ctime, which the chmod in many an rc file would change at every login. */
+    const int64_t facts[] = { (int64_t)file.st_ino, file.st_size,        file.st_mode,        file.st_uid,
+                              file.st_gid,          file.st_mtim.tv_sec, file.st_mtim.tv_nsec };
     return hp_hash(stamp, facts, sizeof facts);
 }
 

@@ -6,6 +6,7 @@
 #include <sys/socket.h>
 
 #include "agent/agent.h"
+#include "agent/bootstrap/session.h"
 #include "agent/link/interfaces.h"
 #include "agent/link/ports.h"
 #include "agent/link/tls.h"
@@ -94,12 +95,14 @@ void hp_arrival_greet(const Hp__Arrival *arrival, struct hp_link *link, struct h
     contact.addresses = addresses.at;
     contact.n_addresses = addresses.count;
     contact.sshd = address_of_sshd(arrival->connection);
+    contact.machine = hp_session_place(arrival->connection);
     contact.rdma = hp_ports_offer_rdma(&settings);
     hp_connection_pass(connection, (struct hp_fds){ .at = { pair[1] }, .count = 1 });
     send_greeting(link, &contact, &error);
     hp_connection_flush(connection);
     hp_strings_free(&addresses);
     free(contact.sshd);
+    free(contact.machine);
     hp_message_free(contact.rdma);
 
     hp_shepherds_warm_up();

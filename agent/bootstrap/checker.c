@@ -37,20 +37,19 @@ static uint64_t hash_texts(uint64_t hash, char *const *texts, size_t count)
 }
 
 /* The hosts of one call mostly have the same, so one look serves all checks that were asked for before it. */
-static uint64_t stamp_credentials(const Hp__Check *check)
+static uint64_t stamp_keys(const Hp__Check *check)
 {
     static uint64_t known_key, known_stamp;
     static hp_time known_since;
     const Hp__Premises *premises = check->premises;
-    uint64_t key = hash_texts(premises->kerberos != 0, premises->files, premises->n_files);
+    uint64_t key = hash_texts(premises->kerberos != 0, &premises->ssh_agent, 1);
 
-    key = hash_texts(key, (char *[]){ premises->ssh_agent, check->directory }, 2);
-    key = hash_texts(key, check->environment, check->n_environment);
+    key = hash_texts(key, check->environment, premises->kerberos ? check->n_environment : 0);
     pthread_mutex_lock(&pool.remembering);
     if (key != known_key || known_since < check->asked_at) {
         known_key = key;
         known_since = hp_clock();
-        known_stamp = hp_credentials_stamp(check);
+        known_stamp = hp_keys_stamp(check);
     }
     uint64_t stamp = known_stamp;
     pthread_mutex_unlock(&pool.remembering);
@@ -110,7 +109,7 @@ static void *work(void *unused)
         become_busy();
         Hp__Stamps stamps = HP__STAMPS__INIT;
         stamps.id = message->check->id;
-        stamps.credentials = stamp_credentials(message->check);
+        stamps.credentials = (hp_files_stamp(message->check) + stamp_keys(message->check)) | 1;
         stamps.route = stamp_route(message->check);
         hp_message_free(message);
         become_idle();

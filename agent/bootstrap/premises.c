@@ -10,29 +10,76 @@
 #include "system/spawn.h"
 
 enum {
+    MOST_JUMPS = 8,
     SSH_AGENTC_REQUEST_IDENTITIES = 11,
     LONGEST_AGENT_REPLY = 256 << 10,
     AGENT_ANSWERS_WITHIN_SECONDS = 1
 };
 
-/* These take a connection to the host and port that they are given, and to nothing else. */
-static bool is_plain_proxy(const char *command)
+#define NETCATS "nc,nc.*,*/nc,ncat,*/ncat,netcat,*/netcat"
+
+/* Whether the command only connects to the host and port that it is given. */
+static bool only_connects(const char *command, const struct hp_strings *words)
 {
+    const char *program = basename(words->at[0]);
+
+    if (strpbrk(command, "$`;|&<>(){}*?\\") || strcasestr(command, "exec:") || strcasestr(command, "system:"))
+        return false;
+    for (size_t i = 1; i < words->count && strcmp(program, "ssh") == 0; i++)
+        if (hp_matches_any("-W*,-?W,-??W," NETCATS, words->at[i]))
+            return true;
+    return hp_matches_any(NETCATS ",socat,connect,connect-proxy,corkscrew," HP_SSSD_PROXY, program);
+}
+
+/* Returns false if a proxy may lead anywhere. Otherwise, where the proxy is an ssh, `question` gets the words
+ * that print that one's configuration. */
+static bool ask_about_proxy(const struct hp_ssh_config *config, const Hp__Login *order,
+                            struct hp_strings *question)
+{
+    const char *jump = hp_ssh_value(config, "proxyjump"), *written = hp_ssh_value(config, "proxycommand");
     struct hp_strings words = { 0 };
 
-    hp_strings_split(&words, command, " \t");
-    size_t first = words.count > 1 && strcmp(words.at[0], "exec") == 0;
-    bool is_plain =
-        words.count > 0 && !strpbrk(command, "$`;|&<>(){}*?\\") &&
-        hp_matches_any("ssh,nc,nc.*,ncat,netcat,socat,connect,connect-proxy,corkscrew," HP_SSSD_PROXY,
-                       basename(words.at[first]));
+    if (hp_ssh_is_on(config, "proxyjump")) { /* Later hops go by the first, and all get only -F. */
+        hp_strings_add_all(question, (char *[]){ order->ssh_path, "-G" }, 2);
+        for (size_t i = 0; i + 1 < order->n_ssh_options; i++)
+            if (strcmp(order->ssh_options[i], "-F") == 0)
+                hp_strings_add_all(question, order->ssh_options + i, 2);
+        hp_strings_take(question, hp_format("%s%.*s", hp_after(jump, "ssh://") ? "" : "ssh://",
+                                            (int)strcspn(jump, ","), jump));
+        return true;
+    }
+    if (!hp_ssh_is_on(config, "proxycommand"))
+        return true;
+    char *command =
+        hp_ssh_expand_path(config, hp_after(written, "exec ") ? written + strlen("exec ") : written);
+    hp_strings_split(&words, command, " \t\"'");
+    bool is_plain = words.count > 0 && !strchr(written, '$') && only_connects(command, &words);
+    if (is_plain && strcmp(basename(words.at[0]), "ssh") == 0) {
+        hp_strings_add_all(question, (char *[]){ words.at[0], "-G" }, 2);
+        hp_strings_add_all(question, words.at + 1, words.count - 1);
+    }
     hp_strings_free(&words);
+    free(command);
     return is_plain;
+}
+
+/* A check asks ssh only about the host itself, so a jump host's configuration has to be fixed. */
+static bool has_fixed_proxies(const struct hp_ssh_config *config, const Hp__Login *order, int depth)
+{
+    struct hp_strings question = { 0 };
+    struct hp_ssh_config hop;
+
+    if (!ask_about_proxy(config, order, &question))
+        return false;
+    if (question.count == 0)
+        return true;
+    hp_ssh_config_ask(&hop, question);
+    return !order->config_runs_programs && depth < MOST_JUMPS && *hp_ssh_value(&hop, "hostname") && has_fixed_proxies(&hop, order, depth + 1);
 }
 
 static Hp__Premises__Route route_of(const struct hp_ssh_config *config, const Hp__Login *order)
 {
-    if (hp_ssh_is_on(config, "proxycommand") && !is_plain_proxy(hp_ssh_value(config, "proxycommand")))
+    if (!has_fixed_proxies(config, order, 0))
         return HP__PREMISES__ROUTE__UNKNOWN;
     if (order->config_runs_programs || hp_ssh_is_on(config, "canonicalizehostname"))
         return HP__PREMISES__ROUTE__COMPUTED;
@@ -151,7 +198,8 @@ static uint64_t add_tickets(uint64_t stamp, char *const *environment)
     static const int fds[] = { HP_FD_NULL, HP_FD_CAPTURED, HP_FD_NULL, HP_FD_NULL };
     struct hp_buffer listing = { 0 };
 
-    hp_capture((char *[]){ "env", "LC_ALL=C", "TZ=UTC", "klist", NULL }, environment, fds, &listing);
+    hp_capture((char *[]){ "/bin/sh", "-c", "klist -s && LC_ALL=C TZ=UTC klist", NULL }, environment, fds,
+               &listing);
     for (char *rest = hp_buffer_text(&listing), *line; (line = strsep(&rest, "\n"));)
         if (strstr(line, "rincipal:") || strstr(line, "krbtgt/"))
             stamp = hp_hash(stamp, line, strlen(line));
@@ -159,10 +207,9 @@ static uint64_t add_tickets(uint64_t stamp, char *const *environment)
     return stamp;
 }
 
-uint64_t hp_credentials_stamp(const Hp__Check *check)
+uint64_t hp_files_stamp(const Hp__Check *check)
 {
     const Hp__Premises *premises = check->premises;
-    struct hp_strings environment = { 0 };
     uint64_t stamp = 0;
 
     for (size_t i = 0; i < premises->n_files; i++) {
@@ -171,12 +218,18 @@ uint64_t hp_credentials_stamp(const Hp__Check *check)
         stamp = hp_stamp_file(stamp, path);
         free(path);
     }
-    if (*premises->ssh_agent)
-        stamp = add_agents_keys(stamp, premises->ssh_agent);
-    if (premises->kerberos) {
+    return stamp;
+}
+
+uint64_t hp_keys_stamp(const Hp__Check *check)
+{
+    struct hp_strings environment = { 0 };
+    uint64_t stamp = *check->premises->ssh_agent ? add_agents_keys(0, check->premises->ssh_agent) : 0;
+
+    if (check->premises->kerberos) {
         hp_strings_add_all(&environment, check->environment, check->n_environment);
         stamp = add_tickets(stamp, environment.at);
         hp_strings_free(&environment);
     }
-    return stamp | 1;
+    return stamp;
 }

@@ -14,4 +14,5 @@ int hp_premises_resolve(const Hp__Premises *premises, const char *port, struct a
 /* `addresses` may be NULL. `config` counts only for a computed route. Neither stamp is ever 0. */
 uint64_t hp_route_stamp(const Hp__Premises *premises, const struct addrinfo *addresses,
                         const struct hp_ssh_config *config);
-uint64_t hp_credentials_stamp(const Hp__Check *check);
+uint64_t hp_files_stamp(const Hp__Check *check);
+uint64_t hp_keys_stamp(const Hp__Check *check); /* Of what the ssh-agent and the Kerberos cache hold. */

@@ -57,21 +57,30 @@ static Hp__Greeting *start_agent(Hp__Arrival *arrival, const struct hp_settings 
     return greeting;
 }
 
-/* A name may have moved, so an agent's absence proves its death only on its own machine. */
+char *hp_session_place(const char *ssh_connection)
+{
+    char address[64] = "";
+
+    sscanf(ssh_connection, "%*s %*s %63s", address);
+    return hp_format("%s/%s/%u", hp_host_name(), address, geteuid());
+}
+
+/* A name may have come to mean another machine or user, where an agent's absence proves nothing. */
 static Hp__Greeting *resume(Hp__Arrival *arrival, const char *socket, const char *machine, int *channel,
                             struct hp_error *error)
 {
     int fd = hp_agent_socket_connect(socket);
     bool is_gone = fd < 0 && errno == ECONNREFUSED;
     Hp__Greeting *greeting = arrive(fd, arrival, channel);
+    char *place = hp_session_place(arrival->connection);
 
-    if (is_gone && strcmp(machine, hp_host_name()) == 0)
+    if (is_gone && strcmp(machine, place) == 0)
         hp_fail(error, HP__CODE__DEAD, "a new login finds it gone");
     else if (is_gone)
-        hp_fail(error, HP__CODE__LINK, "its name now leads to %s, and its agent is on %s", hp_host_name(),
-                machine);
+        hp_fail(error, HP__CODE__LINK, "its name now leads to %s, and its agent is on %s", place, machine);
     else if (!greeting)
         hp_fail(error, HP__CODE__LINK, "its agent takes no connection");
+    free(place);
     return greeting;
 }
 

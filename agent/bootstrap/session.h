@@ -20,3 +20,6 @@ int hp_session_main(char **words, size_t count);
 typedef int hp_greeting_printer(Hp__Greeting *greeting);
 bool hp_session_speaks(const char *version); /* Says so on stderr if not. */
 void hp_session_serve(char **words, size_t count, hp_greeting_printer *print);
+
+/* HOST/ADDRESS/UID: where a login has arrived. Cloned machines have equal names. The caller frees. */
+char *hp_session_place(const char *ssh_connection);

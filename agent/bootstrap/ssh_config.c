@@ -81,6 +81,13 @@ int hp_ssh_config_read(struct hp_ssh_config *config, const char *ssh, const Hp__
     return 0;
 }
 
+void hp_ssh_config_ask(struct hp_ssh_config *config, struct hp_strings question)
+{
+    *config = (struct hp_ssh_config){ 0 };
+    run_ssh(config, question.at, environ);
+    hp_strings_free(&question);
+}
+
 /* The checker's threads share their directory, so a shell enters the caller's. */
 void hp_ssh_config_read_for(struct hp_ssh_config *config, const Hp__Check *check)
 {

@@ -14,6 +14,9 @@ struct hp_ssh_config {
 int hp_ssh_config_read(struct hp_ssh_config *config, const char *ssh, const Hp__Login *order,
                        struct hp_error *error);
 
+void hp_ssh_config_ask(struct hp_ssh_config *config,
+                       struct hp_strings question); /* Runs and frees those words. */
+
 const char *hp_ssh_value(const struct hp_ssh_config *config, const char *keyword); /* "" if unset. */
 struct hp_strings hp_ssh_values(const struct hp_ssh_config *config, const char *keyword);
 bool hp_ssh_is(const struct hp_ssh_config *config, const char *keyword, const char *value);

@@ -75,7 +75,7 @@ int hp_exec_prepare(const Hp__Job *job, const struct hp_fds *stdio, struct hp_er
 
     if (stdio->count != 3)
         return hp_fail(error, HP__CODE__SPAWN, "out of file descriptors");
-    if (account_has_changed(job->inherited))
+    if (!job->start->login_is_new && account_has_changed(job->inherited))
         return hp_fail(error, HP__CODE__RELOGIN, "the account's files have changed since the login");
     if (chdir(directory) == 0)
         return 0;

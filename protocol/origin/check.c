@@ -35,6 +35,12 @@ bool hp_checks_pass(const struct hp_run *run)
            name->checks.good_for == view_of(run->call->caller, premises);
 }
 
+bool hp_checks_are_recent(const struct hp_name *name)
+{
+    return !name->answer->premises ||
+           name->origin->node->clock < name->checks.good_at + CHECK_HOLDS_FOR + CHECK_ENDS_WITHIN;
+}
+
 void hp_checks_cancel(struct hp_name *name)
 {
     if (name->checks.running)

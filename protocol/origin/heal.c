@@ -82,7 +82,8 @@ void hp_heal_login_failed(struct hp_member *member, const struct hp_error *error
 {
     if (error->code == HP__CODE__DENIED)
         member->login_at = HP_MAX(member->login_at, now(member) + REFUSAL_IS_FORGIVEN_IN);
-    if (error->code == HP__CODE__DEAD || member->refused || !member->welcomed)
+    /* An agent that answers is alive, wherever the login has led. */
+    if ((error->code == HP__CODE__DEAD && !member->reachable) || member->refused || !member->welcomed)
         hp_fail(&member->gone, member->welcomed ? HP__CODE__DEAD : error->code, "%s", error->why);
     else if (!member->reachable)
         HP_EACH (struct hp_run, run, &member->runs, in_member)

@@ -91,3 +91,21 @@ void hp_introduction_answer(struct hp_run *run)
     answer.age = run->call->origin->node->clock - run->name->logged_in_at;
     hp_member_tell(asker, run->call->ask_id, HP_MESSAGE(ANSWER, answer, &answer));
 }
+
+/* Once another agent has taken its place, it is kept only for the nested commands that it still runs. */
+void hp_introductions_release(struct hp_member *member)
+{
+    if (!hp_member_is_draining(member) || !member->reachable || member->runs.count == 0)
+        return;
+    HP_EACH (struct hp_run, run, &member->runs, in_member)
+        if (run->state != HP_RUN_HELD)
+            return;
+    if (!member->retired) {
+        hp_member_tell(member, 0, HP_MESSAGE(RETIRE, retire, &(Hp__Retire)HP__RETIRE__INIT));
+    } else if (!member->busy) {
+        HP_EACH (struct hp_run, run, &member->runs, in_member) {
+            run->ended = true;
+            hp_timer_soon(&run->timer);
+        }
+    }
+}

@@ -319,10 +319,14 @@ static void advance(void *item)
     }
 }
 
-/* Options, and a name for this very host, would mean something else to a relay. */
+/* Options, programs and variables in ssh's configuration, and a name for this very host would mean something
+ * else to a relay. */
 static bool means_the_same_everywhere(const struct hp_login *login)
 {
-    return login->name && login->caller->request->n_ssh_options == 0 &&
+    const Hp__Request *request = login->caller->request;
+
+    return login->name && request->n_ssh_options == 0 && !request->config_runs_programs &&
+           !request->config_has_variables &&
            !hp_matches_any("localhost,localhost.*,127.*,::1", login->name->host) &&
            strcasecmp(login->name->host, login->origin->node->host) != 0;
 }

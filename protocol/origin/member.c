@@ -227,6 +227,7 @@ static void advance(void *item)
         hp_member_sync(member);
         hp_heal(member);
         close_old_sessions(member);
+        hp_introductions_release(member);
     } else if (member->sync_due) { /* A move may have lost the goodbye. */
         member->sync_due = false;
         hp_leg_tell_far_end(member->uplink, HP_BARE(GOODBYE, goodbye));

@@ -1,4 +1,5 @@
 /* What a host name, with one set of options, has turned out to mean. */
+#include <inttypes.h>
 #include <stdlib.h>
 
 #include "protocol/origin/private.h"
@@ -30,19 +31,32 @@ void hp_name_log_in(struct hp_name *name, struct hp_caller *caller)
     name->login = hp_login_new(name->origin, name, NULL);
 }
 
+static bool is_unknowable(const Hp__Premises *premises)
+{
+    return premises && premises->route == HP__PREMISES__ROUTE__UNKNOWN;
+}
+
 /* At a random time, so that hosts that were reached together do not all ask sshd at once for ever. */
 static void plan_renewal(struct hp_name *name, hp_time earliest, hp_time latest)
 {
     const struct hp_io *io = &name->origin->node->io;
-    const Hp__Premises *premises = name->answer->premises;
-    bool serves_later_calls = !premises || premises->route != HP__PREMISES__ROUTE__UNKNOWN;
 
     name->renew_at = HP_NEVER;
     /* An introduction rests on a login that another origin renews. */
     if (!hp_is_root(name->member) && !name->member->introduced && name->answer->lifetime == 0 &&
-        serves_later_calls)
+        !is_unknowable(name->answer->premises))
         name->renew_at = hp_now(name->origin) + earliest +
                          (hp_time)(io->random(io->context) % (uint64_t)(latest - earliest + 1));
+}
+
+/* An origin that served one brief script will hardly be called again, so it renews for no longer than it has
+ * been in use. Its clock began with its first call. */
+static bool is_worth_renewing(const struct hp_name *name)
+{
+    hp_time idle = hp_now(name->origin) - name->used_at;
+
+    return !name->expired && idle < name->caller->settings.idle_timeout &&
+           (name->was_brought_up || idle < name->used_at);
 }
 
 static void renew_in_time(struct hp_name *name)
@@ -50,15 +64,33 @@ static void renew_in_time(struct hp_name *name)
     struct hp_origin *origin = name->origin;
 
     if (name->login || name->renew_at == HP_NEVER || !hp_timer_reached(&name->timer, name->renew_at) ||
-        hp_now(origin) - name->used_at >= name->caller->settings.idle_timeout)
+        !is_worth_renewing(name))
         return;
     if (origin->renewals >= MOST_RENEWALS_AT_ONCE) {
         hp_timer_by(&name->timer, hp_now(origin) + RENEWAL_WAITS_FOR_ITS_TURN);
-        return;
+    } else if (!hp_checks_are_recent(name)) { /* Refusals that nobody waits for could get this host banned. */
+        hp_checks_repeat(name, name->caller);
+    } else {
+        hp_note_about(origin, name->host, NULL, HP_TOPIC(SSH, 1), "renewing the login");
+        hp_name_log_in(name, name->caller);
+        hp_login_count_as_renewal(name->login);
     }
-    hp_note_about(origin, name->host, NULL, HP_TOPIC(SSH, 1), "renewing the login");
-    hp_name_log_in(name, name->caller);
-    hp_login_count_as_renewal(name->login);
+}
+
+static hp_time time_left(const struct hp_name *name, const struct hp_caller *caller)
+{
+    hp_time lifetime = name->answer->lifetime > 0 ? name->answer->lifetime : caller->settings.login_lifetime;
+
+    return name->logged_in_at + lifetime - name->origin->node->clock;
+}
+
+/* A login that can start nothing more need not keep its session. */
+static void release_in_time(struct hp_name *name)
+{
+    if (name->runs.count == 0 && !name->login && !hp_is_root(name->member) &&
+        (name->is_private ||
+         hp_timer_reached(&name->timer, hp_now(name->origin) + time_left(name, name->caller))))
+        hp_name_unbind(name);
 }
 
 static bool has_verdict(const struct hp_name *name)
@@ -78,41 +110,66 @@ static void advance(void *item)
     if (has_verdict(name) && hp_timer_reached(&name->timer, name->verdicts_until))
         forget_verdicts(name);
     hp_checks_watch(name);
-    if (name->member)
+    if (name->member) {
         renew_in_time(name);
-    else if (name->runs.count == 0 && !has_verdict(name))
+        release_in_time(name);
+    } else if (name->runs.count == 0 && !has_verdict(name)) {
         hp_name_free(name);
+    }
 }
 
-struct hp_name *hp_name_find(struct hp_origin *origin, const char *host, struct hp_caller *caller)
+/* Takes the key. */
+static struct hp_name *name_for(struct hp_origin *origin, const char *host, char *key)
 {
-    char *key = hp_format("%s\n%s", host, caller->identity);
     struct hp_name *name = hp_dictionary_find(&origin->name_index, key);
 
     if (name) {
         free(key);
-    } else {
-        name = hp_alloc(sizeof *name);
-        name->key = key;
-        name->origin = origin;
-        name->timer = hp_origin_timer(origin, advance, name);
-        name->host = hp_strdup(host);
-        hp_dictionary_add(&origin->name_index, &name->key);
-        hp_list_append(&origin->names, &name->entry, name);
+        return name;
     }
-    if (caller->request->kind == HP__REQUEST__KIND__UP) /* The user may have just installed it. */
+    name = hp_alloc(sizeof *name);
+    name->key = key;
+    name->origin = origin;
+    name->timer = hp_origin_timer(origin, advance, name);
+    name->host = hp_strdup(host);
+    hp_dictionary_add(&origin->name_index, &name->key);
+    hp_list_append(&origin->names, &name->entry, name);
+    return name;
+}
+
+struct hp_name *hp_name_find(struct hp_origin *origin, const char *host, struct hp_caller *caller)
+{
+    struct hp_name *name = name_for(origin, host, hp_format("%s\n%s", host, caller->identity));
+
+    if (caller->request->kind == HP__REQUEST__KIND__UP) { /* The user may have just installed it. */
         forget_verdicts(name);
+        name->was_brought_up = true;
+    }
     if (caller->request->fresh_login)
         hp_name_log_in(name, caller);
     return name;
+}
+
+/* Where a login serves only the caller that made it, others do not queue behind that one. */
+void hp_name_spare_wait(struct hp_run *run)
+{
+    struct hp_name *name = run->name;
+    uint64_t view = name->login && name->answer && !name->is_private && is_unknowable(name->answer->premises)
+                        ? hp_caller_hash(run->call->caller, true)
+                        : 0;
+
+    if (view == 0 || view == hp_caller_hash(name->caller, true) || (name->member && hp_checks_pass(run)))
+        return;
+    run->name = name_for(name->origin, name->host, hp_format("%s\n%" PRIx64, name->key, view));
+    run->name->is_private = true;
+    hp_list_append(&run->name->runs, &run->in_name, run);
 }
 
 static bool is_logged_in(const struct hp_name *name, const struct hp_caller *caller)
 {
     if (!name->member || name->expired || name->ssh_stamp != caller->request->ssh_stamp)
         return false;
-    hp_time lifetime = name->answer->lifetime > 0 ? name->answer->lifetime : caller->settings.login_lifetime;
-    return hp_is_root(name->member) || name->origin->node->clock - name->logged_in_at < lifetime;
+    return hp_is_root(name->member) || time_left(name, caller) > 0;
 }
 
 /* sshd holds each refusal against the whole calling host, so a caller who can prompt does not try again. */
@@ -187,10 +244,8 @@ static bool is_refusal(Hp__Code code)
  */
 static bool needs_login(const struct hp_name *name, const struct hp_caller *caller)
 {
-    const Hp__Premises *premises = name->member ? name->answer->premises : NULL;
-
     return caller->request->fresh_login || !is_logged_in(name, caller) ||
-           (premises && premises->route == HP__PREMISES__ROUTE__UNKNOWN);
+           is_unknowable(name->answer->premises);
 }
 
 /* A caller with another environment or more patience gets a try of its own. So does one that came late to a

@@ -124,6 +124,8 @@ struct hp_name {
     struct hp_login *login;
     Hp__Phase phase; /* Of that login. */
     hp_time used_at, renew_at;
+    bool was_brought_up;
+    bool is_private; /* To callers with one environment and directory, for as long as they have runs. */
     struct hp_error no_agent, denied; /* Verdicts on its last login. */
     hp_time verdicts_until;
 
@@ -357,6 +359,7 @@ void hp_feeds_free(struct hp_call *call);
 
 /* introduction.c */
 void hp_introduction_ask(struct hp_member *asker, uint64_t id, const Hp__Ask *ask);
+void hp_introductions_release(struct hp_member *member);
 void hp_introduction_answer(struct hp_run *run);
 bool hp_introduction_is_repeat(const struct hp_run *run); /* Another already keeps its host in our tree. */
 
@@ -409,7 +412,8 @@ const Hp__Profile *hp_name_profile(const struct hp_name *name);      /* Accepts 
 bool hp_name_needs_prompt(const struct hp_name *name, const struct hp_caller *caller);
 void hp_name_bind(struct hp_name *name, struct hp_member *member, const Hp__Answer *answer,
                   struct hp_caller *caller);
-void hp_name_wake(struct hp_name *name); /* And its runs. */
+void hp_name_wake(struct hp_name *name);     /* And its runs. */
+void hp_name_spare_wait(struct hp_run *run); /* May give it another name. */
 void hp_name_unbind(struct hp_name *name);
 void hp_name_login_failed(struct hp_name *name, const struct hp_caller *caller, const struct hp_error *error);
 void hp_name_free(struct hp_name *name);
@@ -419,6 +423,7 @@ void hp_checks_start_over(struct hp_name *name, struct hp_caller *caller); /* Af
 bool hp_checks_pass(const struct hp_run *run); /* Whether one that is recent enough holds for its caller. */
 void hp_checks_repeat(struct hp_name *name, struct hp_caller *caller); /* Or logs in, where none can tell. */
 void hp_checks_watch(struct hp_name *name);
+bool hp_checks_are_recent(const struct hp_name *name);
 void hp_checks_cancel(struct hp_name *name);
 
 /* login.c: a login is for a name, or to find a member again. It clears its owner's pointer when it ends. */

@@ -145,8 +145,8 @@ static void no_agent(struct hp_run *run)
 
 static void find_member(struct hp_run *run)
 {
+    hp_name_spare_wait(run);
     struct hp_name *name = run->name;
-
     if (hp_run_request(run)->fresh_login && name->login)
         return;
     if (run->named_at == 0 && !can_go_by_ssh(run)) /* It must not fail for a cause that may have gone. */
@@ -200,6 +200,7 @@ static void use_member(struct hp_run *run)
         hp_run_find_another_agent(run,
                                   &(struct hp_error){ HP__CODE__SPAWN, "each agent there retires at once" });
     } else if (!run->member->own_session && !run->member->introduced && !hp_is_root(run->member)) {
+        hp_member_drain(run->member);
         hp_run_find_another_agent(run, &(struct hp_error){ HP__CODE__LINK, "the session has ended" });
     } else if (run->member->reachable && kind == HP__REQUEST__KIND__RUN) {
         if (hp_run_settings(run)->verbose && hp_way_why_no_rdma(run->member))

@@ -107,6 +107,7 @@ void hp_start_send(struct hp_run *run)
     if (*request->index_variable)
         hp_strings_take(&overrides,
                         hp_format("%s=%zu", request->index_variable, request->first_index + run->index));
+    start.login_is_new = run->named_at != 0 && run->name->logged_in_at >= run->named_at;
     start.overrides = overrides.at;
     start.n_overrides = overrides.count;
     start.argv = argv.at;

@@ -77,7 +77,7 @@ static void say_leaving(struct hp_seat *seat)
 {
     Hp__Leaving leaving = HP__LEAVING__INIT;
 
-    leaving.busy = !seat->node->forced && hp_node_count_commands(seat->node) > 0;
+    leaving.busy = seat->said_busy = !seat->node->forced && hp_node_count_commands(seat->node) > 0;
     hp_seat_tell(seat, 0, HP_MESSAGE(LEAVING, leaving, &leaving));
 }
 
@@ -190,6 +190,8 @@ void hp_seat_beat(struct hp_seat *seat)
         hp_timer_by(&node->listen, node->timers.now + HP_BEAT_INTERVAL / 2);
     if (hp_seat_is_root(seat))
         return;
+    if (seat->said_busy && hp_node_count_commands(node) == 0)
+        say_leaving(seat);
     hp_time cut_for = seat->cut_for = seat->word + node->timers.now - seat->answered_at;
     hp_commands_cut_off(seat, cut_for);
     if (origin_is_dead(seat))

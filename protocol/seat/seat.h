@@ -26,6 +26,7 @@ struct hp_seat {
     struct hp_entry entry;
     struct hp_uplink *uplink; /* NULL between links, and always in the root. */
     uint64_t epoch;
+    bool said_busy;    /* When it last said that the node has retired. */
     uint64_t origin;   /* Its incarnation. */
     bool direct;       /* The uplink's other end is the origin. */
     hp_time closed_at; /* When the origin's own kernel closed the last uplink; else HP_NEVER. */

@@ -37,6 +37,8 @@ wait_for_line() { wait_until grep -Eq "^hproxy: $2" "$1.err"; }
 
 has_lines() { [[ -e $1 ]] && (($(wc -l <"$1") >= $2)); }
 
+has_agents() { (($(pids "$1" hproxy-agent | wc -l) == $2)); }
+
 has_logins() { (($(logins "$1") >= $2)); }
 
 ## Streams that flow until the test has had enough

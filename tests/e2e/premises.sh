@@ -28,7 +28,7 @@ point() {
     as-root cp hosts /etc/hosts
 }
 
-bed lab 2
+bed lab 3
 
 test_commands_and_copies_follow_a_name_that_moves() {
     point service n1
@@ -53,6 +53,67 @@ test_a_proxy_command_leads_where_it_leads_now() {
     TARGET=n1 expect_output n1 hproxy by-variable hostname
 }
 
+test_a_proxy_that_only_looks_plain_is_not_taken_for_fixed() {
+    lines '#!/bin/sh' 'exec socat - "TCP:$(cat ~/node):22"' >~/to-node
+    chmod +x ~/to-node
+    case $1 in
+    script) ssh_config 'Host service' " ProxyCommand ssh n3 $HOME/to-node" ;;
+    socat) ssh_config 'Host service' " ProxyCommand socat - EXEC:$HOME/to-node" ;;
+    jump) ssh_config 'Host service' ' HostName localhost' ' ProxyJump alice@gate:22' ;;
+    stdio) ssh_config 'Host service' ' HostName localhost' ' ProxyCommand ssh -W %h:%p gate' ;;
+    esac
+    ssh_config 'Host gate' " ProxyCommand $HOME/to-node"
+    echo n1 >~/node
+    expect_output n1 hproxy service hostname
+    echo n2 >~/node
+    expect_soon n2 service hostname
+}
+variants test_a_proxy_that_only_looks_plain_is_not_taken_for_fixed script socat jump stdio
+
+# Each proxy but the first waits until all the others have started too.
+test_callers_do_not_queue_for_a_proxy_command() {
+    local i
+    lines '#!/bin/sh' "cd $scratch; echo >>proxies" 'until [ -z "$SEQ" ] || [ "$(wc -l <proxies)" -gt 4 ]; do sleep 0.05; done' \
+        'exec socat - TCP:n1:22' >~/proxy
+    chmod +x ~/proxy
+    ssh_config 'Host service' " ProxyCommand $HOME/proxy"
+    hproxy service true
+    for i in {1..4}; do begin "call$i" env "SEQ=$i" hproxy -n service hostname; done
+    for i in {1..4}; do finish "call$i" && expect_stdout n1; done
+    wait_until has_agents n1 1
+}
+
+test_a_jump_host_is_chosen_by_each_caller() {
+    ssh_config 'Match originalhost gate exec "test x$SITE = xb"' ' HostName n2' 'Host gate' ' HostName n1' \
+        'Host service' ' HostName localhost' ' ProxyJump gate'
+    expect_output n1 hproxy service hostname
+    SITE=b expect_output n2 hproxy service hostname
+}
+
+test_no_relay_logs_in_where_the_callers_environment_chooses() {
+    ssh_config 'Match originalhost service exec "test x$SITE = xb"' ' HostName n3' 'Host service' ' HostName n2'
+    export SITE=b HPROXY_DIRECT_LOGINS=1
+    settle n1
+    expect_output n3 hproxy service hostname
+}
+
+test_a_login_that_leads_elsewhere_does_not_prove_an_agent_dead() {
+    begin_echo old n1
+    as-root cp ~/.ssh/authorized_keys /home/bob/.ssh/authorized_keys
+    ssh_config 'User bob'
+    kill "$(pids n1 hproxy-session)"
+    wait_until has_logins n1 2
+    wait_until not pgrep -u bob
+    expect_echo_flows old
+    expect_echo_whole old
+}
+
+test_an_rc_file_that_touches_a_watched_file_fails_no_call() {
+    echo 'touch ~/.ssh/authorized_keys' >~/.bashrc
+    for _ in 1 2 3; do expect_output '' hproxy run 'n[1-3]' sleep 0.3; done
+    (($(logins n1) <= 3)) || fail "$(logins n1) logins"
+}
+
 test_a_match_exec_is_run_again() {
     ssh_config 'Match originalhost service exec "test -e ~/away"' ' HostName n2' 'Host service' ' HostName n1'
     expect_output n1 hproxy service hostname
@@ -67,10 +128,11 @@ test_a_short_name_of_ours_that_leads_elsewhere_is_not_here() {
 }
 
 test_what_has_not_changed_costs_no_login() {
-    ssh_config 'Host behind' ' HostName n2' ' ProxyJump login'
+    ssh_config 'Host behind' ' HostName n2' ' ProxyJump login' 'Host n3' ' ProxyCommand ssh -q -W %h:%p login'
+    echo 'chmod 600 ~/.ssh/authorized_keys' >~/.bashrc
     local until=$((SECONDS + 4))
-    while ((SECONDS < until)); do hproxy run n1,behind true; done
-    expect_equal logins '1 1' "$(logins n1) $(logins n2)"
+    while ((SECONDS < until)); do hproxy run n1,behind,n3 true; done
+    expect_equal logins '1 1 1' "$(logins n1) $(logins n2) $(logins n3)"
 }
 
 test_a_refusal_stops_new_commands_at_once() {
@@ -101,6 +163,13 @@ test_the_end_of_a_session_calls_for_a_new_login() {
     start-sshd n1 -o DenyUsers=alice
     on n1 pkill -u alice -f '^sshd'
     expect_refusal_soon n1
+}
+
+test_a_call_that_needs_an_agent_does_not_go_by_an_old_verdict() {
+    as-root usermod --shell /usr/sbin/nologin alice
+    not hproxy n1 true
+    as-root usermod --shell /bin/bash alice
+    expect_output n1 hproxy launch --hosts n1:1 hostname
 }
 
 test_a_change_to_the_account_reaches_the_next_command() {

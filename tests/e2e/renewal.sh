@@ -31,6 +31,30 @@ test_a_login_in_use_is_renewed_and_old_sessions_close() {
 }
 variants test_a_login_in_use_is_renewed_and_old_sessions_close tcp ssh
 
+test_a_renewal_leaves_commands_the_variables_of_their_own_session() {
+    export HPROXY_LOGIN_LIFETIME=2
+    start-sshd n1 -o ExposeAuthInfo=yes
+    hproxy up n1
+    wait_until has_logins n1 3
+    expect_output publickey hproxy n1 'cut -d " " -f 1 $SSH_USER_AUTH'
+}
+
+test_no_renewal_is_tried_with_keys_that_have_gone() {
+    export HPROXY_LOGIN_LIFETIME=8
+    eval "$(ssh-agent)" >/dev/null
+    ssh-add -q && rm ~/.ssh/id_ed25519
+    hproxy up n1
+    kill "$SSH_AGENT_PID"
+    wait_until has_agents n1 0
+    not grep 'authenticating user' /run/lab/sshd/n1.log
+}
+
+test_the_login_of_one_brief_call_is_not_renewed() {
+    HPROXY_LOGIN_LIFETIME=2 hproxy n1 true
+    wait_until has_agents n1 0
+    expect_equal logins 1 "$(logins n1)"
+}
+
 test_a_locked_account_starts_nothing_new() {
     export HPROXY_LOGIN_LIFETIME=2
     begin_echo old n1
@@ -95,4 +119,23 @@ test_agents_retire_when_their_program_is_replaced() {
     wait_until prints 'hproxy-agent$' n1 'readlink /proc/$PPID/exe'
     expect_retired "$target"
     wait_until gone "$origin"
+}
+
+bed lab 2
+
+# With a ticket cache, each renewal starts a new agent.
+test_a_long_command_keeps_only_the_agents_that_its_nested_calls_use() {
+    local most=0 agents
+    export HPROXY_LOGIN_LIFETIME=2
+    as-root sh -c 'echo KRB5CCNAME=/tmp/cache >>/etc/environment'
+    isolate_sshd n2
+    begin driver hproxy n1 "until test -e $scratch/enough; do hproxy n2 sleep 0.2 || exit; done"
+    until has_logins n2 9 || gone "${pid_of[driver]}"; do
+        agents=$(pids n2 hproxy-agent | wc -l)
+        most=$((agents > most ? agents : most))
+    done
+    touch enough
+    finish driver
+    expect_status 0
+    ((most <= 5)) || fail "n2 had $most agents"
 }
