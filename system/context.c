@@ -1,17 +1,19 @@
 #include "system/context.h"
 
+#include <limits.h>
 #include <linux/keyctl.h>
 #include <sched.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/personality.h>
+#include <sys/prctl.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #include "system/os.h"
 
-enum { IOPRIO_OF_PROCESS = 1 };
+enum { IOPRIO_OF_PROCESS = 1, MOST_MEMORY_NODES = 1024 };
 
 static uint64_t add_credentials(uint64_t hash)
 {
@@ -55,14 +57,19 @@ static uint64_t context_of(bool login)
 {
     struct hp_buffer files = { 0 };
     struct stat root = { 0 };
+    unsigned long memory_nodes[MOST_MEMORY_NODES / LONG_BIT] = { 0 };
+    int memory_policy = 0;
 
     hp_read_file(&files, "/proc/self/cgroup");
     hp_read_file(&files, "/proc/self/oom_score_adj");
+    hp_read_file(&files, "/proc/self/coredump_filter");
+    hp_read_file(&files, "/proc/self/loginuid");
     hp_read_file(&files, "/proc/self/attr/current"); /* SELinux's or AppArmor's label. */
     char *text = hp_buffer_text(&files);
     if (login)
         remove_session_numbers(text);
     stat("/", &root);
+    syscall(SYS_get_mempolicy, &memory_policy, memory_nodes, MOST_MEMORY_NODES, NULL, 0);
     const int64_t numbers[] = {
         (int64_t)root.st_dev,
         (int64_t)root.st_ino,
@@ -70,6 +77,10 @@ static uint64_t context_of(bool login)
         sched_getscheduler(0) == SCHED_IDLE,
         syscall(SYS_ioprio_get, IOPRIO_OF_PROCESS, 0),
         personality(0xffffffff),
+        prctl(PR_GET_TIMERSLACK, 0, 0, 0, 0),
+        prctl(PR_GET_THP_DISABLE, 0, 0, 0, 0),
+        memory_policy,
+        (int64_t)hp_hash(0, memory_nodes, sizeof memory_nodes),
     };
     uint64_t hash = hp_hash(hp_hash(0, text, strlen(text)), numbers, sizeof numbers);
     hp_buffer_free(&files);

@@ -4,6 +4,8 @@
 #include <pwd.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "agent/agent.h"
@@ -13,6 +15,9 @@
 #include "system/job.h"
 #include "system/os.h"
 #include "system/traits.h"
+
+#define LONGEST_AUTHENTICATION (10 * HP_SECOND)
+enum { START_TIME_FIELD = 22 }; /* In /proc/PID/stat. */
 
 /* What sshd, PAM and the shell read at a login. A directory stands for its files too. */
 static const char *const account_files[] = {
@@ -77,6 +82,48 @@ uint64_t hp_base_stamp(const Hp__Base *base)
     for (size_t i = 0; i < base->n_watched; i++)
         stamp = hp_stamp_file(stamp, base->watched[i]);
     return stamp;
+}
+
+static hp_time age_of(pid_t pid)
+{
+    struct hp_buffer stat = { 0 };
+    struct timespec now;
+
+    hp_read_file(&stat, "/proc/%d/stat", pid);
+    const char *field = strrchr(hp_buffer_text(&stat), ')');
+    for (int i = 2; field && i < START_TIME_FIELD; i++)
+        field = strchr(field + 1, ' ');
+    hp_time began = field ? (strtoll(field, NULL, 10) + 1) * HP_SECOND / sysconf(_SC_CLK_TCK) : 0;
+    hp_buffer_free(&stat);
+    clock_gettime(CLOCK_BOOTTIME, &now);
+    return now.tv_sec * HP_SECOND + now.tv_nsec / 1000 - began;
+}
+
+/* Since sshd took the connection, unless that is a shared one from long ago. */
+static hp_time age_of_login(void)
+{
+    pid_t session = (pid_t)hp_process_status(getppid(), "PPid", 10, 0);
+    pid_t monitor = (pid_t)hp_process_status(session, "PPid", 10, 0);
+    bool has_monitor = hp_process_is_named(monitor, "sshd") || hp_process_is_named(monitor, "sshd-session");
+
+    return HP_MIN(age_of(has_monitor && geteuid() != 0 ? monitor : session),
+                  age_of(getppid()) + LONGEST_AUTHENTICATION);
+}
+
+/* sshd and PAM may have read such a file before its change, and our stamp is from after. */
+static bool has_changed_during_login(const Hp__Base *base)
+{
+    hp_time began = hp_wall_time(hp_clock()) - age_of_login();
+    struct stat file;
+
+    for (size_t i = 0; i < base->n_watched; i++) {
+        hp_time changed = stat(base->watched[i], &file) == 0
+                              ? file.st_mtim.tv_sec * HP_SECOND + file.st_mtim.tv_nsec / 1000
+                              : 0;
+        if (changed > began && changed <= hp_wall_time(hp_clock())) /* Some files are dated in the future. */
+            return true;
+    }
+    return false;
 }
 
 /* Takes both lists. */
@@ -148,7 +195,10 @@ Hp__Base *hp_base_from_login(void)
     }
     hp_traits_read_own(&sshd);
     hp_traits_read_other(&sshd, (pid_t)hp_process_status(getppid(), "PPid", 10, 0));
-    return base_new(environment, &sshd.message, list_account_files(home));
+    Hp__Base *base = base_new(environment, &sshd.message, list_account_files(home));
+    base->stamp +=
+        has_changed_during_login(base); /* It then serves only the calls that are waiting for it. */
+    return base;
 }
 
 Hp__Base *hp_base_from_passwd(void)

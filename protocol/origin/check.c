@@ -80,8 +80,9 @@ static bool begin(struct hp_name *name, struct hp_caller *caller)
     return name->checks.running != NULL;
 }
 
-/* The credentials are first stamped now, since a login may itself add a host key or a service ticket. */
-void hp_checks_start_over(struct hp_name *name, struct hp_caller *caller)
+/* The credentials are first stamped now, since a login may itself add a host key or a service ticket. A
+ * renewal keeps the old stamp, or it would hide a change that crossed it. */
+void hp_checks_start_over(struct hp_name *name, struct hp_caller *caller, bool is_renewal)
 {
     const Hp__Premises *premises = name->answer->premises;
 
@@ -90,7 +91,9 @@ void hp_checks_start_over(struct hp_name *name, struct hp_caller *caller)
         return;
     name->checks.good_at = name->origin->node->clock;
     name->checks.good_for = view_of(caller, premises);
-    name->checks.stamps = (Hp__Stamps){ .route = premises->route_stamp };
+    name->checks.stamps.route = premises->route_stamp;
+    if (!is_renewal)
+        name->checks.stamps.credentials = 0;
     if (!begin(name, caller))
         name->checks.stamps.credentials = UINT64_MAX; /* No later check can pass. */
 }

@@ -40,6 +40,8 @@ static void leave_member(struct hp_leg *leg, struct hp_member *member)
         member->ways[leg->transport].dial = NULL;
     if (member->own_session == leg) { /* PAM has closed its session, and may have dropped its tickets. */
         member->own_session = NULL;
+        if (!member->dismissed && !hp_member_is_draining(member))
+            hp_member_note(member, HP_TOPIC(TREE, 1), "leaving the tree: its login's session has ended");
         hp_member_drain(member);
     }
     if (member->session == leg)

@@ -139,8 +139,9 @@ static void send_ask(const struct hp_login *login, struct hp_seat *seat)
 
     ask.host = (char *)host_of(login);
     ask.parent_command = login->caller->request->parent_command;
-    if (login->name && login->name->member && login->name->expired)
-        ask.refused_by = login->name->member->incarnation;
+    const struct hp_name *name = login->name;
+    if (name && name->answer && name->answer->contact && (name->expired || !name->member))
+        ask.refused_by = name->answer->contact->incarnation;
     hp_seat_tell(seat, login->id, HP_MESSAGE(ASK, ask, &ask));
 }
 

@@ -205,6 +205,7 @@ void hp_name_bind(struct hp_name *name, struct hp_member *member, const Hp__Answ
                   struct hp_caller *caller)
 {
     hp_time lifetime = caller->settings.login_lifetime;
+    bool is_renewal = name->member && !name->expired && name->ssh_stamp == caller->request->ssh_stamp;
 
     if (name->member != member)
         hp_name_unbind(name);
@@ -219,7 +220,7 @@ void hp_name_bind(struct hp_name *name, struct hp_member *member, const Hp__Answ
     name->denied = (struct hp_error){ 0 };
     hp_list_append(&member->names, &name->in_member, name);
     plan_renewal(name, lifetime / 2, lifetime * 8 / 10);
-    hp_checks_start_over(name, caller);
+    hp_checks_start_over(name, caller, is_renewal);
     hp_name_wake(name);
 }
 

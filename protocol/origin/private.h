@@ -419,7 +419,8 @@ void hp_name_login_failed(struct hp_name *name, const struct hp_caller *caller, 
 void hp_name_free(struct hp_name *name);
 
 /* check.c */
-void hp_checks_start_over(struct hp_name *name, struct hp_caller *caller); /* After a login. */
+void hp_checks_start_over(struct hp_name *name, struct hp_caller *caller,
+                          bool is_renewal);    /* After a login. */
 bool hp_checks_pass(const struct hp_run *run); /* Whether one that is recent enough holds for its caller. */
 void hp_checks_repeat(struct hp_name *name, struct hp_caller *caller); /* Or logs in, where none can tell. */
 void hp_checks_watch(struct hp_name *name);

@@ -2,8 +2,8 @@
 
 #include "proxy/call.h"
 #include "proxy/options.h"
+#include "proxy/origins.h"
 #include "proxy/own_agent.h"
-#include "system/agent_socket.h"
 
 static int up_main(struct hp_command_line *line)
 {
@@ -16,12 +16,10 @@ static int down_main(struct hp_command_line *line)
     line->action = HP_DOWN;
     line->force = hp_option(line, "--force");
     int status = hp_parent_of_this_process().socket ? hp_call(line, NULL) : 0;
-    struct hp_rendezvous rendezvous;
-    hp_rendezvous_init(&rendezvous, line->config.settings.runtime_dir, line->config.settings.job);
-    struct hp_agent_sockets agents = hp_agent_sockets_list(&rendezvous);
+    struct hp_agent_sockets agents = hp_origins_list_sockets(line);
     for (size_t i = 0; i < agents.count; i++) {
         line->origin = agents.at[i].name;
-        int its_status = agents.at[i].is_in_scope && !agents.at[i].is_logins ? hp_call(line, NULL) : 0;
+        int its_status = agents.at[i].is_logins ? 0 : hp_call(line, NULL);
         status = HP_MAX(status, its_status);
     }
     free(agents.at);

@@ -3,7 +3,8 @@
 # shellcheck disable=SC2016 # Remote shells expand these.
 . "${BASH_SOURCE%/*}/fault-lib.sh"
 
-traits='ulimit -Sa; ulimit -Ha; umask; nice; chrt -p $$ | sed "s/.*: //"; grep Cpus_allowed_list /proc/self/status'
+traits='ulimit -Sa; ulimit -Ha; umask; nice; chrt -p $$ | sed "s/.*: //"; grep Cpus_allowed_list /proc/self/status
+    cat /proc/self/coredump_filter'
 
 # begin_others_echo NAME HOST PREFIX...: like begin_echo, with a command in front of hproxy.
 begin_others_echo() {
@@ -72,6 +73,7 @@ test_the_first_callers_setting_reaches_no_other() {
     nice) nice -n 7 "${first[@]}" ;;
     memory) (ulimit -Sv 60000 && "${first[@]}") ;;
     cpu) (ulimit -St 2 && "${first[@]}") ;;
+    core-filter) (echo 0x7f >/proc/self/coredump_filter && "${first[@]}") ;;
     umask) (umask 077 && ulimit -Sn 100 && "${first[@]}") ;;
     esac
     expect_output "$(ssh n1 "$traits")" hproxy n1 "$traits"
@@ -82,7 +84,7 @@ test_the_first_callers_setting_reaches_no_other() {
     done
     expect_equal "the origin's limits" '' "$(grep -E 'cpu time|address space' "/proc/$(tree .pid)/limits" | grep '[0-9]' || true)"
 }
-variants test_the_first_callers_setting_reaches_no_other network mount idle batch affinity nice memory cpu umask
+variants test_the_first_callers_setting_reaches_no_other network mount idle batch affinity nice memory cpu core-filter umask
 
 test_an_origin_makes_way_before_its_cpu_time_adds_up() {
     local first

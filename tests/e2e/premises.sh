@@ -149,6 +149,26 @@ test_a_refusal_stops_new_commands_at_once() {
 }
 variants test_a_refusal_stops_new_commands_at_once expired nologin authorized-keys private-key host-key pam
 
+test_a_key_that_is_removed_during_a_login_starts_nothing_later() {
+    echo "touch $scratch/in-rc; until test -e $scratch/go; do sleep 0.05; done" >~/.bashrc
+    begin first hproxy -n n1 true
+    wait_until test -e in-rc
+    : >~/.ssh/authorized_keys
+    touch go
+    finish first
+    expect_status 0
+    patience=3 wait_until not hproxy n1 true
+}
+
+test_a_ticket_that_runs_out_starts_nothing_new() {
+    site kerberos
+    kinit -l 4s <<<alice >/dev/null
+    begin_echo old n1
+    wait_until not klist -s
+    patience=3 wait_until not hproxy n1 true
+    expect_echo_whole old
+}
+
 test_a_key_that_leaves_the_ssh_agent_starts_nothing_new() {
     eval "$(ssh-agent)" >/dev/null
     ssh-add -q && rm ~/.ssh/id_ed25519

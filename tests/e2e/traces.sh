@@ -280,7 +280,7 @@ test_the_saved_trace_explains_one_launch_in_a_thousand() {
     expect_equal traces "$(saved_trace output)" "$(echo ~/.local/state/hproxy/traces/*)"
     hproxy trace "$(saved_trace output)" >timeline
     has_text timeline '^command [0-9]+, hydra-proxy on n\[1-8\]'
-    has_text timeline 'n5: (left the tree: |dismissed)' # The latter if its session was seen to end first.
+    has_text timeline 'n5: (left|leaving) the tree: '
     has_text timeline '^  n5: log in: cannot log in to n5: .*Permission denied.*\[not started\]'
     has_text timeline 'on n1: spawning hydra-proxy'
 }

@@ -167,13 +167,14 @@ TEST(a_renewal_that_fails_leaves_the_old_login_in_use_unless_it_is_refused)
         ask_for(&request);
         struct peer *child = become_child(0, true);
         hp_node_set_time(bench.node, HP_SECOND);
+        ask_for(&request);
         hp_node_set_time(bench.node, 1600 * HP_MILLISECOND);
         settle();
         assert_int_equal(bench.login_count, 2);
         end_latest_login(causes[i]);
         ask_for(&request);
         bool is_refused = causes[i] == HP__CODE__DENIED;
-        assert_int_equal(COUNT_OF(child, START), is_refused ? 1 : 2);
+        assert_int_equal(COUNT_OF(child, START), is_refused ? 2 : 3);
         assert_int_equal(bench.login_count, is_refused ? 3 : 2);
         tear_down(state);
         set_up(state);
