@@ -16,6 +16,9 @@
 void hp_ssh_add_question(struct hp_strings *argv, const char *ssh, char *const *options, size_t count,
                          const char *host);
 
+/* A login's event, by which the origin knows that it now waits for a person. */
+#define HP_SSH_ASKS "ssh asks at the terminal of the call that began this login"
+
 enum { HP_SSH_FAILED = 255 };
 
 /* For an ssh that printed `said` on stderr. Returns -1 if it is recognised, or else 0. */

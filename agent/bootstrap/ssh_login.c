@@ -124,6 +124,7 @@ static void pass_question(struct ssh *ssh, int listener, const char *prompter)
 
     if (!hp_prompt_take(listener, &prompt))
         return;
+    hp_detail(1, HP_SSH_ASKS);
     hp_buffer_add_text(&ssh->words, prompt.text);
     char *answer = hp_prompt_ask(prompter, prompt.kind, hp_buffer_text(&ssh->words));
     hp_buffer_free(&ssh->words);

@@ -5,6 +5,7 @@
 #include "protocol/base/text.h"
 #include "protocol/origin/private.h"
 #include "protocol/seat/seat.h"
+#include "protocol/ssh_symptoms.h"
 
 #define FIRST_BACK_OFF (20 * HP_MILLISECOND)
 #define BRIEF_CONNECT \
@@ -23,7 +24,7 @@ struct hp_login {
     struct hp_member *member;
     enum way way;
     struct hp_leg *leg;
-    bool relay_failed, is_renewal;
+    bool relay_failed, is_renewal, has_asked;
     hp_time began_at, tried_at, retry_at;
     unsigned retries;
 };
@@ -57,6 +58,15 @@ void hp_login_note(struct hp_login *login, const Hp__Event *event)
         enter(login, event->phase);
     hp_note_about(login->origin, host_of(login), runs_of(login), HP_TOPIC(SSH, event->level), "%s",
                   event->text);
+    if (login->name && strcmp(event->text, HP_SSH_ASKS) == 0) {
+        login->has_asked = true;
+        hp_name_wake(login->name);
+    }
+}
+
+bool hp_login_waits_for_a_person(const struct hp_login *login)
+{
+    return login && login->has_asked;
 }
 
 void hp_login_count_as_renewal(struct hp_login *login)

@@ -431,6 +431,7 @@ void hp_checks_cancel(struct hp_name *name);
 struct hp_login *hp_login_new(struct hp_origin *origin, struct hp_name *name, struct hp_member *member);
 void hp_login_free(struct hp_login *login); /* Accepts NULL. */
 void hp_login_count_as_renewal(struct hp_login *login);
+bool hp_login_waits_for_a_person(const struct hp_login *login); /* Accepts NULL. */
 void hp_login_wake(struct hp_login *login);
 void hp_login_note(struct hp_login *login, const Hp__Event *event);
 void hp_login_answered(struct hp_login *login, const Hp__Answer *answer);

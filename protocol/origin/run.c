@@ -165,6 +165,9 @@ static void find_member(struct hp_run *run)
                                              "ssh's configuration asks for more than a command" });
     else if (member)
         attach(run, member);
+    else if (hp_login_waits_for_a_person(name->login) && !*hp_run_request(run)->prompter)
+        hp_run_fail(run, &(struct hp_error){ HP__CODE__DENIED,
+                                             "ssh waits for an answer at another call's terminal" });
     else
         hp_run_enter(run, name->phase);
 }

@@ -74,6 +74,16 @@ test_run_shows_a_yes_but_no_passphrase_and_keeps_both_from_the_command() {
     expect_agent_runs n1
 }
 
+test_a_call_with_no_terminal_does_not_wait_for_anothers_prompt() {
+    need_answer passphrase
+    in_terminal 'hproxy up n1' >screen &
+    wait_until grep -qs 'Enter passphrase' screen
+    expect_failure "cannot log in to n1: .*another call's terminal" hproxy n1 true
+    echo secret >keyboard
+    wait $!
+    expect_agent_runs n1
+}
+
 test_an_interrupted_prompt_ends_the_login_and_restores_the_terminal() {
     need_answer password
     in_terminal "set +m; trap : INT; hproxy $1 n1 ${1/up/}; echo status \$?; stty -a" >screen &
