@@ -115,6 +115,7 @@ was_denied() { [[ $(hproxy status -v 2>&1) == *'Permission denied'* ]]; }
 
 test_a_renewal_asks_nobody_and_its_refusal_stops_new_commands() {
     export HPROXY_LOGIN_LIFETIME=8
+    hproxy up n1 # The login of one brief call is not renewed.
     in_terminal "hproxy run n1 'echo begun; until test -e $scratch/enough; do sleep 0.05; done; echo whole'" >screen &
     wait_until grep -qs begun screen
     need_answer password
