@@ -107,7 +107,11 @@ void hp_run_lose_member(struct hp_run *run, const struct hp_error *error)
 static bool can_go_by_ssh(const struct hp_run *run)
 {
     const Hp__Request *request = hp_run_request(run);
+    Hp__Code verdict = run->name->no_agent.code;
 
+    /* Variables travel on stdin, where a forced command would take them for data. */
+    if (request->n_overrides > 0 && (verdict == HP__CODE__FORCED || verdict == HP__CODE__SHELL))
+        return false;
     return request->kind == HP__REQUEST__KIND__RUN && *request->ssh_path && !request->is_task &&
            !*request->index_variable && hp_settings_allow_ssh(hp_run_settings(run));
 }

@@ -32,6 +32,17 @@ test_it_reads_only_the_callers_data_under() {
 }
 variants test_it_reads_only_the_callers_data_under "${ways[@]}"
 
+test_it_gets_no_variables_among_its_data_under() {
+    force "$1" 'exec cat >>stored'
+    : >stored
+    capture hproxy run --env A=b n1 backup <<<data
+    expect_status 255
+    expect_equal 'what was stored' '' "$(<stored)"
+    capture hproxy run n1 backup <<<data
+    expect_equal 'what was stored' data "$(<stored)"
+}
+variants test_it_gets_no_variables_among_its_data_under key ForceCommand
+
 test_its_failure_is_its_own_and_is_not_tried_again_under() {
     force "$1" 'echo "Connection reset by peer" >&2' 'exit 255'
     capture hproxy n1 true
