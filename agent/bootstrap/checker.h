@@ -6,4 +6,4 @@
 
 /* As in hp_io. */
 void *hp_check_start(void *context, struct hp_name *name, const Hp__Check *order);
-void hp_check_cancel(void *check);
+void hp_check_cancel(void *item);

@@ -20,7 +20,8 @@ static const char *quotable(struct hp_buffer *buffer)
 
 static void diagnose_session(int status, const char *words, struct hp_error *error)
 {
-    if (status == SSHD_REFUSED_SESSION || strstr(words, "Password change required"))
+    if (status == SSHD_REFUSED_SESSION || strstr(words, "Password change required") ||
+        strstr(words, "This account is currently not available"))
         hp_fail(error, HP__CODE__DENIED, "%s", *words ? words : "sshd refused the session");
     else
         hp_fail(error, HP__CODE__SHELL, "a forced command or another shell ran in place of the agent%s%s",

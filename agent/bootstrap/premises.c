@@ -74,7 +74,8 @@ static bool has_fixed_proxies(const struct hp_ssh_config *config, const Hp__Logi
     if (question.count == 0)
         return true;
     hp_ssh_config_ask(&hop, question);
-    return !order->config_runs_programs && depth < MOST_JUMPS && *hp_ssh_value(&hop, "hostname") && has_fixed_proxies(&hop, order, depth + 1);
+    return !order->config_runs_programs && depth < MOST_JUMPS && *hp_ssh_value(&hop, "hostname") &&
+           has_fixed_proxies(&hop, order, depth + 1);
 }
 
 static Hp__Premises__Route route_of(const struct hp_ssh_config *config, const Hp__Login *order)

@@ -218,9 +218,11 @@ static void judge(struct hp_local_rank *rank, int wait_status)
     if (status != 0 && hp_crew.stopping)
         return;
     /* A rank that leaves on the caller's signal has not failed. The others may still be saving their work. */
-    if (hp_crew.interrupted && (!signal || hp_control_ends_command((uint8_t)signal)))
+    if (hp_crew.interrupted && (!signal || hp_control_ends_command((uint8_t)signal))) {
         hp_space_leave(hp_crew.space, rank->local);
-    else if (hp_oom_killed(&oom, wait_status))
+        return;
+    }
+    if (hp_oom_killed(&oom, wait_status))
         hp_crew_fail(rank, (uint32_t)status, 0, HP_KILLED_FOR_MEMORY);
     else if (signal)
         hp_crew_fail(rank, (uint32_t)status, (uint32_t)signal, "");

@@ -116,7 +116,7 @@ static bool can_go_by_ssh(const struct hp_run *run)
            !*request->index_variable && hp_settings_allow_ssh(hp_run_settings(run));
 }
 
-/* It is told once. For later calls, nothing more has run. */
+/* Only a call that waited for that login is told. For later ones, nothing more has run. */
 static void tell_of_extra_run(struct hp_run *run)
 {
     Hp__Event notice = HP__EVENT__INIT;
@@ -136,7 +136,7 @@ static void no_agent(struct hp_run *run)
     bool client_hands_over =
         request->ssh_form && !run->call->input_open && hp_run_settings(run)->timeout == 0;
 
-    if (can_go_by_ssh(run) && run->name->no_agent.code == HP__CODE__SHELL)
+    if (can_go_by_ssh(run) && run->named_at != 0 && run->name->no_agent.code == HP__CODE__SHELL)
         tell_of_extra_run(run);
     if (can_go_by_ssh(run) && !client_hands_over) {
         hp_run_note(run, HP_TOPIC(SSH, 1), "handing over to ssh: %s", run->name->no_agent.why);

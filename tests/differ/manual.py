@@ -27,6 +27,7 @@ WHEN: dict[str, Callable[[Situation], bool]] = {
     "`SendEnv` names a variable that sshd's `AcceptEnv` omits": lambda call: call.sends_unaccepted,
     "There is a `~/.ssh/rc`": lambda call: call.has_ssh_rc,
     "In a batch job": lambda call: call.in_job,
+    "In a batch job, on the caller's own host": lambda call: call.in_job and call.to_own_host,
     "Under `launch`": lambda call: call.way == "launch",
     "On the caller's own host": lambda call: call.to_own_host,
 }

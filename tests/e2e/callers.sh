@@ -1,6 +1,6 @@
 # shellcheck shell=bash
 # Callers may share agents, but none can tell: each gets what its own ssh would, and none can harm another.
-# shellcheck disable=SC2016 # Remote shells expand these.
+# shellcheck disable=SC2016,SC2029 # Remote shells expand these.
 . "${BASH_SOURCE%/*}/fault-lib.sh"
 
 traits='ulimit -Sa; ulimit -Ha; umask; nice; chrt -p $$ | sed "s/.*: //"; grep Cpus_allowed_list /proc/self/status

@@ -164,7 +164,7 @@ test_a_command_ends_when_all_of_hproxy_is_killed_on_the_calling_host() {
     local doomed
     settle n1
     begin_family call run n1
-    mapfile -t doomed < <(for name in hproxy-{watchdog,agent,login} hproxy; do pids login $name; done)
+    mapfile -t doomed < <(for name in hproxy-{watchdog,agent,login} hproxy; do pids login "$name"; done)
     kill -KILL "${doomed[@]}"
     wait_until family_gone call
 }

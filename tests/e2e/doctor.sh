@@ -10,7 +10,7 @@ no-sshd             fault    login        Connection refused
 key-refused         fault    login        denied
 key-changed         fault    login        host key has changed
 other-shell         fault    login        another shell ran in place of the agent
-closed-account      fault    login        in place of the agent: This account is currently not available
+closed-account      fault    login        cannot log in to it: This account is currently not available
 reading-rc          fault    checks       an rc file has read from stdin
 no-agent            fault    agent        none can start: .*/usr/local/bin/hproxy-agent
 other-version       fault    agent        is version 999

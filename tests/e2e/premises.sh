@@ -1,6 +1,6 @@
 # shellcheck shell=bash
 # A login is reused only while a new one would mean the same. ssh says what that is.
-# shellcheck disable=SC2016 # Remote shells expand these.
+# shellcheck disable=SC2016,SC2029 # Remote shells expand these.
 . "${BASH_SOURCE%/*}/fault-lib.sh"
 
 prints() { [[ $(hproxy "${@:2}" 2>/dev/null) == "$1" ]]; }
@@ -186,10 +186,17 @@ test_the_end_of_a_session_calls_for_a_new_login() {
 }
 
 test_a_call_that_needs_an_agent_does_not_go_by_an_old_verdict() {
-    as-root usermod --shell /usr/sbin/nologin alice
+    ssh_config 'NoSuchKeyword yes'
     not hproxy n1 true
-    as-root usermod --shell /bin/bash alice
+    : >~/.ssh/config
     expect_output n1 hproxy launch --hosts n1:1 hostname
+}
+
+test_an_account_that_was_closed_gets_its_agent_back() {
+    as-root usermod --shell /usr/sbin/nologin alice
+    expect_failure 'cannot log in to n1: This account is currently not available' hproxy n1 true
+    as-root usermod --shell /bin/bash alice
+    expect_agent_runs n1
 }
 
 test_a_change_to_the_account_reaches_the_next_command() {

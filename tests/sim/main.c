@@ -65,10 +65,8 @@ int main(int argc, char **argv)
 {
     enum { SEED, COUNT, HOSTS, SCALE, RENEWALS, NUMBERS };
     static const struct option options[NUMBERS + 1] = {
-        { "seed", required_argument, NULL, SEED },
-        { "count", required_argument, NULL, COUNT },
-        { "hosts", required_argument, NULL, HOSTS },
-        { "scale", required_argument, NULL, SCALE },
+        { "seed", required_argument, NULL, SEED },         { "count", required_argument, NULL, COUNT },
+        { "hosts", required_argument, NULL, HOSTS },       { "scale", required_argument, NULL, SCALE },
         { "renewals", required_argument, NULL, RENEWALS },
     };
     uint64_t numbers[NUMBERS] = { [SEED] = 1, [COUNT] = 1 };

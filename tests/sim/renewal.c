@@ -26,8 +26,12 @@ void renewal_play(size_t hosts)
     world.latency = HP_MILLISECOND / 10;
     hp_time until = ALL_ARE_UP_BY + 2 * world.login_lifetime;
     hp_strings_take(&world.settings, hp_format("idle-timeout=%g", hp_seconds(until)));
-    const struct call *up = call_add((struct plan){
-        .kind = HP__REQUEST__KIND__UP, .from = world.hosts, .first = 1, .count = hosts, .duration = 1, .pace = HP_SECOND });
+    const struct call *up = call_add((struct plan){ .kind = HP__REQUEST__KIND__UP,
+                                                    .from = world.hosts,
+                                                    .first = 1,
+                                                    .count = hosts,
+                                                    .duration = 1,
+                                                    .pace = HP_SECOND });
     for (hp_time at = ALL_ARE_UP_BY; at < until; at += BETWEEN_CALLS)
         call_add((struct plan){
             .from = world.hosts,
