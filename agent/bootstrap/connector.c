@@ -186,8 +186,11 @@ static void try_persistent_agent(const struct hp_ssh_config *config, const struc
 }
 
 /* Each call sends its own variables. Sent with the login, they would reach every later caller's commands. */
-static void withhold_sent_variables(const Hp__Login *order, const Hp__Profile *profile)
+static void withhold_sent_variables(struct hp_strings *argv, const Hp__Login *order,
+                                    const Hp__Profile *profile)
 {
+    if (profile->n_set_env > 0) /* The first SetEnv stands, and every shell sets this one anew. */
+        hp_strings_add(argv, "-oSetEnv=_=hproxy");
     for (size_t i = 0; i < order->n_environment; i++) {
         char *name = hp_strndup(order->environment[i], strcspn(order->environment[i], "="));
         for (size_t j = 0; j < profile->n_send_env; j++)
@@ -311,7 +314,7 @@ static _Noreturn void log_in_by_ssh(const Hp__Login *order, const struct hp_sett
                                 : "the library's keys were refused lately");
     hp_premises_add_kerberos(&premises, &config);
     report_premises(&premises);
-    withhold_sent_variables(order, &profile);
+    withhold_sent_variables(&argv, order, &profile);
     const char *prompter = hp_ssh_is_on(&config, "batchmode") ? "" : order->prompter;
     hp_strings_split(&argv, HP_SSH_OWN_LOGIN " " HP_SSH_LOG_OPTION, " ");
     if (*prompter)

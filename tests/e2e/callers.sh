@@ -99,6 +99,13 @@ test_an_origin_makes_way_before_its_cpu_time_adds_up() {
     expect_echo_whole quiet
 }
 
+test_a_login_by_the_systems_ssh_keeps_no_variable_of_the_configuration() {
+    ssh_config 'KexAlgorithms sntrup761x25519-sha512@openssh.com' 'SetEnv LC_A=1 LC_B=1'
+    expect_output 1,1 hproxy n1 'echo $LC_A,$LC_B'
+    expect_output 2, hproxy -o SetEnv=LC_A=2 n1 'echo $LC_A,$LC_B'
+    expect_equal logins 1 "$(logins n1)"
+}
+
 test_unlike_terminals_log_in_once_each() {
     for _ in {1..10}; do
         nice hproxy n1 true
