@@ -37,6 +37,8 @@ def choose_changes(rng: random.Random, site: type[Site], has_short_logins: bool)
 
 def make_steps(rng: random.Random, site: type[Site], has_short_logins: bool) -> Iterator[Step]:
     changes, traits = choose_changes(rng, site, has_short_logins), traits_at(site)
+    if "moving" in changes:  # With its own /etc/hosts, a caller cannot see that a jump host's has changed.
+        traits["namespace"] = [kind for kind in traits["namespace"] if kind != "mount"]
     hosts = [host for name in changes if (host := KINDS[name].host)] + ["n1", rng.choice(site.hosts)]
     hosts += [host for host in ["login"] if host in site.hosts]
     callers = [make_caller(rng, traits) for _ in range(3)]
