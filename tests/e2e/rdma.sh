@@ -144,8 +144,10 @@ test_a_host_without_the_libraries_uses_tcp() {
 bed guest 4 120
 
 test_each_host_gives_its_own_reason() {
-    hproxy up --transport=tcp '10.77.0.[2-4]'
+    cut_rdma 2 # Until its agent has the limit.
+    hproxy up 10.77.0.2
     prlimit --pid "$(host_field 10.77.0.2 pid)" --memlock=65536
+    pass_packets
     drop_packets 'iifname node3 udp dport 4791 ip length > 600'
     unplug 4
     hproxy up '10.77.0.[2-4]'

@@ -30,10 +30,15 @@ test_an_agent_is_started_through_a_master_that_took_a_second_factor() {
     expect_output alice on n2 as-user bob hproxy n1 "$whoami_by_agent"
 }
 
+has_tcp_link() { [[ $(in-cgroup "$1" hproxy status --json | jq -r '.hosts[0].transport') == tcp ]]; }
+
+# logind sends TERM first. After KILL alone, a command may run on as under ssh.
 test_a_command_ends_with_its_callers_cgroup() {
-    hproxy up n1
+    in-cgroup terminal hproxy up n1
+    wait_until has_tcp_link terminal
     in-cgroup terminal hproxy n1 "echo \$\$ >$scratch/pid; exec sleep 60" &
     wait_until test -s pid
-    kill-cgroup terminal
+    xargs kill -TERM </run/lab/cgroup/terminal/cgroup.procs || true # One may have ended with another.
     wait_until gone $! "$(<pid)"
+    kill-cgroup terminal
 }
