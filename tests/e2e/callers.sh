@@ -12,6 +12,9 @@ begin_others_echo() {
     wait_until test -s "$1.out"
 }
 
+# In kB. ASan needs terabytes of addresses.
+little_memory() { grep -q __asan_init "$(command -v hproxy)" && echo $((100 << 30)) || echo 60000; }
+
 bed lab 3
 
 test_the_end_of_one_terminal_harms_no_other() {
@@ -71,7 +74,7 @@ test_the_first_callers_setting_reaches_no_other() {
     batch) chrt -b 0 "${first[@]}" ;;
     affinity) taskset -c 0 "${first[@]}" ;;
     nice) nice -n 7 "${first[@]}" ;;
-    memory) (ulimit -Sv 60000 && "${first[@]}") ;;
+    memory) (ulimit -Sv "$(little_memory)" && "${first[@]}") ;;
     cpu) (ulimit -St 2 && "${first[@]}") ;;
     core-filter) (echo 0x7f >/proc/self/coredump_filter && "${first[@]}") ;;
     umask) (umask 077 && ulimit -Sn 100 && "${first[@]}") ;;

@@ -62,7 +62,7 @@ variants test_a_child_that_ignores_the_signal_gets_term_and_its_time run launch
 
 test_work_in_the_background_that_is_cut_short_is_no_success() {
     local signal=${1#*+}
-    begin_in "${1%+*}" '(while test -e /proc/$$; do sleep 0.05; done; : >ready; sleep 100; echo result) &'
+    begin_in "${1%+*}" '(while test -e /proc/$$; do sleep 0.05; done; : >ready; sleep 100 && echo result) &'
     kill -s "$signal" "${pid_of[call]}"
     finish call
     expect_status $((128 + $(kill -l "$signal")))
